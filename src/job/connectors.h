@@ -6,7 +6,7 @@
 
 #include "connectors/registry.h"
 #include "job/job.h"
-#include "job/job_record.h"
+#include "job/stored/job_record.h"
 
 namespace millrace {
 

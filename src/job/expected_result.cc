@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "job/runner.h"
+#include "job/run/runner.h"
 #include "job/sink_writer.h"
 #include "plan/history.h"
 

@@ -8,7 +8,7 @@
 
 #include "job/document_list.h"
 #include "job/opened_job.h"
-#include "job/state_snapshot.h"
+#include "job/stored/state_snapshot.h"
 
 namespace millrace {
 

@@ -2,8 +2,8 @@
 
 #include "base/log.h"
 #include "engine/shard_filter.h"
-#include "job/inspection.h"
-#include "job/runner.h"
+#include "job/commands/inspection.h"
+#include "job/run/runner.h"
 
 namespace millrace {
 namespace {

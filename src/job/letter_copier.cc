@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "connectors/registry.h"
-#include "job/dead_letter_commands.h"
+#include "job/commands/dead_letter_commands.h"
 #include "job/id_table.h"
 #include "plan/settings.h"
 

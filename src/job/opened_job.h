@@ -4,8 +4,8 @@
 
 #include "job/connectors.h"
 #include "job/job.h"
-#include "job/job_record.h"
-#include "job/state_directory.h"
+#include "job/stored/job_record.h"
+#include "job/stored/state_directory.h"
 #include "state/store.h"
 
 namespace millrace {

@@ -6,7 +6,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "job/resnapshot.h"
+#include "job/run/resnapshot.h"
 #include "job/sink_writer.h"
 #include "plan/connector_facts.h"
 #include "plan/lookups.h"

@@ -9,8 +9,8 @@
 
 #include "engine/dataflow.h"
 #include "job/delivery.h"
-#include "job/job_record.h"
 #include "job/outbox.h"
+#include "job/stored/job_record.h"
 #include "state/state.h"
 
 namespace millrace {

@@ -14,7 +14,7 @@
 #include "connectors/document_store.h"
 #include "job/expected_result.h"
 #include "job/index_copy.h"
-#include "job/runner.h"
+#include "job/run/runner.h"
 #include "job/shard_rules.h"
 
 namespace millrace {

@@ -16,8 +16,10 @@
 #include <map>
 
 #include "base/log.h"
-#include "job/control_desk.h"
+#include "job/control/requests.h"
+#include "job/control/watched_ids.h"
 #include "job/expected_result.h"
+#include "job/id_table.h"
 #include "job/index_copy.h"
 
 namespace millrace {

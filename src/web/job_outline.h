@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "job/monitor.h"
+#include "job/monitor/monitor.h"
 
 namespace millrace {
 struct Connectors;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "job/progress.h"
+#include "job/monitor/progress.h"
 
 namespace millrace::shell {
 namespace {

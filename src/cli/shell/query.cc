@@ -13,7 +13,7 @@
 #include "cli/shell/live_view.h"
 #include "cli/signals.h"
 #include "connectors/console/console.h"
-#include "job/progress.h"
+#include "job/monitor/progress.h"
 #include "plan/settings.h"
 
 namespace millrace::shell {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <future>
 
-#include "job/inspection.h"
+#include "job/commands/inspection.h"
 #include "state/store.h"
 
 namespace millrace::shell {

@@ -1,4 +1,4 @@
-#include "job/job_record.h"
+#include "job/stored/job_record.h"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "job/running_job.h"
+#include "job/run/running_job.h"
 
 namespace millrace {
 

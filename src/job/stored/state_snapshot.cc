@@ -1,8 +1,11 @@
-#include "job/state_snapshot.h"
+#include "job/stored/state_snapshot.h"
 
 #include <fmt/core.h>
 
-#include "job/control_desk.h"
+#include "base/error.h"
+#include "job/control/requests.h"
+#include "job/stored/job_record.h"
+#include "job/stored/state_directory.h"
 
 namespace millrace {
 

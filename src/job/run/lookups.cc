@@ -1,4 +1,4 @@
-#include "job/lookups.h"
+#include "job/run/lookups.h"
 
 #include <future>
 

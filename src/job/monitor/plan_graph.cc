@@ -1,4 +1,4 @@
-#include "job/plan_graph.h"
+#include "job/monitor/plan_graph.h"
 
 #include <map>
 

@@ -1,19 +1,12 @@
 #pragma once
 
-#include <functional>
-#include <list>
-#include <memory>
-#include <optional>
-#include <string>
+#include <string_view>
 
-#include "job/control_socket.h"
-#include "job/running_job.h"
-#include "job/watched_ids.h"
-
-namespace millrace {
+#include "job/control/control_socket.h"
 
 // What a running job can be asked; see ask_running_job().
-namespace control {
+namespace millrace::control {
+
 // Answers with the name, in the scratch folder, of a copy of the committed state, which the caller
 // removes.
 constexpr std::string_view kSnapshot = "snapshot";
@@ -30,33 +23,5 @@ constexpr std::string_view kWhichWereWritten = "which were written";
 constexpr std::string_view kRepair = "repair";
 constexpr std::string_view kReplayDeadLetters = "replay dead letters";
 constexpr std::string_view kDropDeadLetters = "drop dead letters";
-}  // namespace control
 
-// Serves those requests on the engine's thread, without ever making it wait.
-class ControlDesk {
- public:
-  // Called again and again, until it gives the answer.
-  using Errand = std::function<std::optional<std::string>()>;
-
-  explicit ControlDesk(RunningJob& job);
-
-  void serve();
-  // Serves just the requests that leave the engine alone, which may be in the middle of a change.
-  void serve_onlookers();
-
- private:
-  struct Pending {
-    std::unique_ptr<ControlRequest> request;
-    Errand errand;
-  };
-
-  Errand start(const ControlRequest& request);
-  bool advance(Pending& pending);
-
-  RunningJob& job_;
-  ControlServer server_;
-  std::list<Pending> onlookers_;
-  std::list<Pending> pending_;
-};
-
-}  // namespace millrace
+}  // namespace millrace::control

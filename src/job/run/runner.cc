@@ -1,4 +1,4 @@
-#include "job/runner.h"
+#include "job/run/runner.h"
 
 #include <algorithm>
 

@@ -5,10 +5,10 @@
 #include <optional>
 #include <vector>
 
-#include "job/control_desk.h"
 #include "job/letter_copier.h"
-#include "job/monitor_feed.h"
-#include "job/running_job.h"
+#include "job/run/control_desk.h"
+#include "job/run/monitor_feed.h"
+#include "job/run/running_job.h"
 
 namespace millrace {
 

@@ -4,8 +4,8 @@
 #include <future>
 #include <vector>
 
-#include "job/monitor.h"
-#include "job/running_job.h"
+#include "job/monitor/monitor.h"
+#include "job/run/running_job.h"
 
 namespace millrace {
 

@@ -1,4 +1,4 @@
-#include "job/sink_thread.h"
+#include "job/run/sink_thread.h"
 
 #include <pthread.h>
 

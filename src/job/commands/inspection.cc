@@ -1,13 +1,13 @@
-#include "job/inspection.h"
+#include "job/commands/inspection.h"
 
 #include <fmt/core.h>
 
 #include <future>
 
 #include "job/delivery.h"
-#include "job/job_record.h"
 #include "job/opened_job.h"
-#include "job/state_snapshot.h"
+#include "job/stored/job_record.h"
+#include "job/stored/state_snapshot.h"
 
 namespace millrace {
 namespace {

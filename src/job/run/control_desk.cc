@@ -1,9 +1,11 @@
-#include "job/control_desk.h"
+#include "job/run/control_desk.h"
 
 #include <algorithm>
 
 #include "base/text.h"
-#include "job/resnapshot.h"
+#include "job/control/requests.h"
+#include "job/control/watched_ids.h"
+#include "job/run/resnapshot.h"
 
 namespace millrace {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "connectors/source.h"
-#include "job/source_layout.h"
+#include "job/stored/source_layout.h"
 #include "plan/shard.h"
 #include "state/store.h"
 

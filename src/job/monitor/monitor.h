@@ -10,9 +10,9 @@
 #include <string_view>
 #include <vector>
 
-#include "job/live_status.h"
-#include "job/plan_graph.h"
-#include "job/progress.h"
+#include "job/control/live_status.h"
+#include "job/monitor/plan_graph.h"
+#include "job/monitor/progress.h"
 
 namespace millrace {
 

@@ -1,13 +1,16 @@
-#include "job/status.h"
+#include "job/commands/status.h"
 
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "job/control_desk.h"
-#include "job/dead_letter_commands.h"
-#include "job/live_status.h"
+#include "job/commands/dead_letter_commands.h"
+#include "job/connectors.h"
+#include "job/control/live_status.h"
+#include "job/control/requests.h"
+#include "job/outbox.h"
 #include "job/outbox_reader.h"
-#include "job/state_snapshot.h"
+#include "job/stored/state_directory.h"
+#include "job/stored/state_snapshot.h"
 #include "types/json_writer.h"
 
 namespace millrace {

@@ -4,12 +4,12 @@
 #include <optional>
 #include <vector>
 
-#include "job/live_status.h"
-#include "job/lookups.h"
+#include "job/control/live_status.h"
+#include "job/monitor/progress.h"
 #include "job/opened_job.h"
 #include "job/pipeline.h"
-#include "job/progress.h"
-#include "job/sink_thread.h"
+#include "job/run/lookups.h"
+#include "job/run/sink_thread.h"
 #include "job/source_thread.h"
 
 namespace millrace {

@@ -1,4 +1,4 @@
-#include "job/monitor.h"
+#include "job/monitor/monitor.h"
 
 #include <algorithm>
 #include <array>

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "job/job_record.h"
+#include "job/stored/job_record.h"
 #include "plan/connector_facts.h"
 #include "plan/plan.h"
 

@@ -1,7 +1,9 @@
-#include "job/dead_letter_commands.h"
+#include "job/commands/dead_letter_commands.h"
 
-#include "job/control_desk.h"
-#include "job/state_snapshot.h"
+#include "job/control/requests.h"
+#include "job/opened_job.h"
+#include "job/pipeline.h"
+#include "job/stored/state_snapshot.h"
 
 namespace millrace {
 namespace {

@@ -1,4 +1,4 @@
-#include "job/progress.h"
+#include "job/monitor/progress.h"
 
 #include "base/log.h"
 

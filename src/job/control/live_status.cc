@@ -1,4 +1,4 @@
-#include "job/live_status.h"
+#include "job/control/live_status.h"
 
 #include "types/row.h"
 

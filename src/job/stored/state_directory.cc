@@ -1,4 +1,4 @@
-#include "job/state_directory.h"
+#include "job/stored/state_directory.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>

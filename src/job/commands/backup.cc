@@ -1,13 +1,14 @@
-#include "job/backup.h"
+#include "job/commands/backup.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <thread>
 
-#include "job/control_desk.h"
-#include "job/opened_job.h"
-#include "job/state_snapshot.h"
+#include "job/connectors.h"
+#include "job/control/requests.h"
+#include "job/stored/state_directory.h"
+#include "job/stored/state_snapshot.h"
 
 namespace millrace {
 

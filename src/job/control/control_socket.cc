@@ -1,4 +1,4 @@
-#include "job/control_socket.h"
+#include "job/control/control_socket.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>

@@ -1,4 +1,4 @@
-#include "job/monitor_feed.h"
+#include "job/run/monitor_feed.h"
 
 #include <algorithm>
 
