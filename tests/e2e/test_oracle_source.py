@@ -36,12 +36,19 @@ def column(index, name):
     return {int(key): document[name] for key, document in index.documents().items()}
 
 
-def test_names_match_in_any_case_and_an_absent_column_is_null(oracle, index, copy):
+def test_names_match_in_any_case_and_an_absent_column_may_not_be_used(oracle, index, copy):
     oracle.create_table("ORDERS", "ID NUMBER(9,0), QUANTITY NUMBER(9,0)")
     insert(oracle, "ORDERS", ID=1, QUANTITY=2)
-    job = copy("id INT, quantity INT, ORDER_STATUS BOOLEAN", table="orders")
+    refusal = copy("id INT, quantiy INT", table="orders").run_once(status=1).stderr
+    assert 'has no column "quantiy"' in refusal and 'Did you mean "QUANTITY"?' in refusal
+    job = copy(
+        "id INT, quantity INT, ORDER_STATUS BOOLEAN",
+        table="orders",
+        query="SELECT id, quantity FROM t",
+        sink_columns="id INT, quantity INT",
+    )
     assert job.run_once().stderr.count('has no column "ORDER_STATUS"') == 1
-    assert index.documents() == {"1": {"id": 1, "quantity": 2, "ORDER_STATUS": None}}
+    assert index.documents() == {"1": {"id": 1, "quantity": 2}}
 
 
 def test_a_partial_rollback_leaves_one_write(oracle, index, proxy, make_job):
@@ -185,8 +192,10 @@ def test_only_ddl_on_columns_that_are_read_stops_the_job(oracle, tally):
     assert tally.job.wait() == 1
     for message in (tally.job.stderr, tally.failure()):
         assert "ITEMS" in message and "QTY" in message.upper() and "--resnapshot" in message
+    assert 'has no column "qty"' in tally.job.run_once("--resnapshot", status=1).stderr
+    oracle.add_column("ITEMS", "QTY NUMBER(9,0)")
     tally.job.run_once("--resnapshot")
-    assert tally.actual() == {(number, None): 1 for number in (1, 2, 3, 4)}
+    assert sorted(number for number, _ in tally.actual()) == [1, 2, 3, 4]
 
 
 def test_lobs_are_read_as_of_each_commit(oracle, index, copy):

@@ -51,14 +51,6 @@ def test_losing_a_column_stops_the_job_before_confirming(database, index, make_s
     assert "2" in index.documents()
 
 
-def test_absent_column_reads_as_null_until_it_is_added(database, make_mirror):
-    database.execute("CREATE TABLE t (id int PRIMARY KEY, w int); INSERT INTO t VALUES (1, 1)")
-    mirror = make_mirror(query="SELECT id, NULL AS v FROM t").start()
-    assert 'has no column "v"' in mirror.job.stderr
-    mirror.query = "SELECT id, v FROM t"
-    mirror.apply("ALTER TABLE t ADD v int DEFAULT 5")
-
-
 @pytest.mark.parametrize(
     ("tables", "transactions"),
     [

@@ -154,6 +154,8 @@ void Capture::inspect(Findings& findings) {
   for (CapturedTable& table : memory_.tables) {
     findings.attempt([&] {
       table.layout = examine(table);
+      inspect_absent_columns(*table.options->spec, list_columns(table.layout), context_.plan,
+                             resuming_, findings);
       inspect_layout(*table.options, table.layout, findings);
       if (has_log) require_logged(*control_, databases_of(table.layout));
       if (!resuming_) inspect_locking(*control_, table, findings);
@@ -180,7 +182,10 @@ void Capture::open() {
     if (const std::optional<LogPosition> start = fixed_start()) require_readable_log(*start);
   }
   if (!resuming_) {
-    for (CapturedTable& table : memory_.tables) bind(table);
+    for (CapturedTable& table : memory_.tables) {
+      bind(table);
+      require_used_columns(*table.options->spec, list_columns(table.layout), context_.plan);
+    }
   } else {
     check_catalog();
     for (CapturedTable& table : memory_.tables) {

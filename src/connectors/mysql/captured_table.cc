@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "connectors/database/columns.h"
 #include "connectors/database/metadata.h"
 #include "connectors/database/remedies.h"
 #include "connectors/mysql/value_decoder.h"
@@ -141,7 +140,7 @@ void for_each_pairing(const TableOptions& options, const Relation& relation, aut
 void inspect_column(const Relation& relation, const ColumnSpec& declared, const Column* column,
                     Findings& findings) {
   using enum ColumnType::Form;
-  if (!column) return warn_of_absent_column(declared, relation.name, relation.columns, findings);
+  if (!column) return;
   const ColumnType type(*column);
   const std::string pairing =
       fmt::format("The column {}.{} has type {} but is declared as {}", relation.name.to_string(),
@@ -248,6 +247,13 @@ void require_same_columns(const TableOptions& options, const TableLayout& old,
                    .location = declared.location});
     });
   }
+}
+
+std::vector<TableColumns> list_columns(const TableLayout& layout) {
+  std::vector<TableColumns> tables;
+  for (const Relation& relation : layout.relations)
+    tables.push_back({relation.name, relation.columns});
+  return tables;
 }
 
 void inspect_layout(const TableOptions& options, const TableLayout& layout, Findings& findings) {

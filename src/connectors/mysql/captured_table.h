@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "connectors/database/columns.h"
 #include "connectors/mysql/cascades.h"
 #include "connectors/mysql/log_position.h"
 #include "connectors/mysql/options.h"
@@ -53,8 +54,6 @@ struct CapturedTable {
   bool would_read(const TableName& table) const;
 };
 
-inline bool is_read(const ColumnSpec& column) { return column.used && column.metadata_key.empty(); }
-
 // Matches the script's table against the present catalog. Throws, naming the fix, if its rows
 // cannot be followed, or if the `promised` facts that the job's state rests on no longer hold.
 TableLayout bind_table(Connection& connection, const TableOptions& options,
@@ -63,6 +62,8 @@ TableLayout bind_table(Connection& connection, const TableOptions& options,
 // Throws if a column that `old` read has gone.
 void require_same_columns(const TableOptions& options, const TableLayout& old,
                           const TableLayout& present);
+
+std::vector<TableColumns> list_columns(const TableLayout& layout);
 
 // Warns of what is allowed but seldom meant, or costly.
 void inspect_layout(const TableOptions& options, const TableLayout& layout, Findings& findings);

@@ -18,9 +18,9 @@ std::int64_t RowEncoder::Input::read_integer(std::string_view value) const {
 
 RowEncoder::RowEncoder(const CapturedTable& table, const Relation& relation,
                        const TimeZone& job_zone)
-    : relation_(relation),
-      table_id_(static_cast<std::uint32_t>(table.layout.facts.id)),
-      change_{relation.name.schema, relation.name.schema, relation.name.table} {
+    : RowEvents(table.layout.facts.id, /*keyed=*/!relation.key.empty(),
+                {relation.name.schema, relation.name.schema, relation.name.table}),
+      relation_(relation) {
   if (table.options->pattern.merges(relation.name)) {
     key_prefix_ = digest(quote_table(relation.name)).bytes().substr(0, 8);
   }
@@ -30,15 +30,12 @@ RowEncoder::RowEncoder(const CapturedTable& table, const Relation& relation,
   const TimeZone server_zone = TimeZone::find(table.server_zone).value_or(TimeZone());
   const ColumnNames names = relation.fetched_names();
   for (const ColumnSpec& declared : table.options->spec->columns) {
-    Output& output = outputs_.emplace_back();
-    if (!declared.used) continue;
-    if (!declared.metadata_key.empty()) {
-      output.metadata.emplace(declared, job_zone);
-    } else if (const auto input = find_name(declared.name, names)) {
-      output.input = *input;
-      output.is_plain_integer =
-          ValueDecoder::holds_as_it_is(inputs_[*input].reader.type(), declared.type);
-      output.decoder.emplace(relation.fetched[*input], declared, server_zone);
+    if (const auto input = is_read(declared) ? find_name(declared.name, names) : std::nullopt) {
+      declare_read({*input,
+                    ValueDecoder::holds_as_it_is(inputs_[*input].reader.type(), declared.type),
+                    ValueDecoder(relation.fetched[*input], declared, server_zone)});
+    } else {
+      declare_unread(declared, job_zone);
     }
   }
 }
@@ -58,35 +55,6 @@ bool RowEncoder::read_log(std::span<const LoggedColumn> columns) {
 bool RowEncoder::is_whole(std::string_view present_columns) const {
   return std::ranges::all_of(
       inputs_, [&](const Input& input) { return has_bit(present_columns, input.cell); });
-}
-
-void RowEncoder::add_new_row(EventList& out, Cells cells, std::string_view row_kind,
-                             std::int64_t commit_time_ms) {
-  const bool keyed = !relation_.key.empty();
-  add_row(out, keyed ? Event::Kind::Upsert : Event::Kind::Insert, cells, row_kind, commit_time_ms);
-  if (keyed) out.events.back().key = add_key(out, cells);
-}
-
-void RowEncoder::add_row(EventList& out, Event::Kind kind, Cells cells, std::string_view row_kind,
-                         std::int64_t commit_time_ms) {
-  change_.row_kind = row_kind;
-  change_.commit_time_ms = commit_time_ms;
-  const std::size_t begin = out.bytes.size();
-  for (Output& output : outputs_) {
-    if (!output.decoder) {
-      output.metadata ? output.metadata->append(out.bytes, change_) : append_null(out.bytes);
-      continue;
-    }
-    Input& input = inputs_[output.input];
-    if (const Cell& cell = cells[input.cell]; !cell) {
-      append_null(out.bytes);
-    } else if (output.is_plain_integer) {
-      append_int64(out.bytes, input.read_integer(*cell));
-    } else {
-      output.decoder->append(out.bytes, input.read(*cell));
-    }
-  }
-  out.events.push_back({.kind = kind, .table = table_id_, .row = out.since(begin)});
 }
 
 // The key is the database's own value, so it tells rows apart whatever types the script declares.

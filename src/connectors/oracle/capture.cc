@@ -123,6 +123,16 @@ void CapturedTable::emit_removal(EventList& out, const RowValues& row,
   }
 }
 
+std::vector<TableColumns> Capture::list_columns(const TableSpec& spec) const {
+  std::vector<TableColumns> read;
+  for (const CapturedTable& table : tables) {
+    for (const Projection& projection : table.projections) {
+      if (&projection.spec() == &spec) read.push_back({table.name, table.column_names()});
+    }
+  }
+  return read;
+}
+
 std::vector<std::string> Capture::facts() const {
   std::vector<std::string> sentences;
   for (const CapturedTable& table : tables) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "connectors/database/columns.h"
 #include "connectors/oracle/catalog.h"
 #include "connectors/oracle/projection.h"
 #include "connectors/source.h"
@@ -45,6 +46,9 @@ struct Capture {
   std::vector<CapturedTable> tables;  // In order of name.
   std::vector<SourceTable> sources;
   bool has_patterns = false;  // So a new table may belong here.
+
+  // The tables that a table of the script reads.
+  std::vector<TableColumns> list_columns(const TableSpec& spec) const;
 
   // Sentences that must stay true for stored rows to be the same as freshly read ones.
   std::vector<std::string> facts() const;

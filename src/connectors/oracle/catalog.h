@@ -32,6 +32,12 @@ struct OracleTable {
   // Only one that is enforced after every statement.
   std::vector<std::size_t> primary_key;
 
+  std::vector<std::string> column_names() const {
+    std::vector<std::string> names;
+    for (const OracleColumn& column : columns) names.push_back(column.name);
+    return names;
+  }
+
   std::string quoted_name() const {
     return quote_identifier(name.schema) + "." + quote_identifier(name.table);
   }

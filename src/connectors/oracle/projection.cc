@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-
+#include "connectors/database/columns.h"
 #include "types/decimal.h"
 #include "types/row.h"
 
@@ -117,22 +117,6 @@ std::string to_microseconds(ColumnKind kind, std::string_view count) {
   return std::string(text.view());
 }
 
-std::optional<std::size_t> find_column(const ColumnSpec& declared, const OracleTable& table,
-                                       Findings& findings) {
-  std::vector<std::string> names;
-  for (const OracleColumn& column : table.columns) names.push_back(column.name);
-  if (const auto place = find_name(declared.name, names)) return place;
-
-  const std::string missing =
-      fmt::format("{} has no column \"{}\"", table.name.to_string(), declared.name);
-  const std::string hint = suggest(declared.name, names);
-  if (declared.not_null && declared.used) {
-    throw script_error(declared.location, missing + ", which the script says is never NULL.", hint);
-  }
-  findings.warn(missing + ", so it reads as NULL.", hint);
-  return std::nullopt;
-}
-
 }  // namespace
 
 Projection::Projection(const TableSpec& spec, OracleTable& table, const TimeZone& zone,
@@ -151,8 +135,9 @@ Projection::Field Projection::bind(const ColumnSpec& declared, OracleTable& tabl
     needs_key_ |= metadata.varies_by_change();
     return {.metadata = metadata};
   }
-  const std::optional<std::size_t> place = find_column(declared, table, findings);
-  if (!place || !declared.used) return {};
+  if (!declared.used) return {};
+  const auto place = find_declared_column(declared, table.name, table.column_names());
+  if (!place) return {};
 
   OracleColumn& column = table.columns[*place];
   const std::string name = table.name.to_string() + "." + column.name;

@@ -77,6 +77,10 @@ void Reader::prepare(Findings& findings) {
   const bool continues = resumes_ && !resnapshot_;
   const bool same_database = continues && findings.attempt([&] { require_same_database(); });
   capture_ = find_capture(findings);
+  for (const DeclaredTable& table : declared_) {
+    inspect_absent_columns(*table.spec, capture_.list_columns(*table.spec), context_.plan,
+                           continues, findings);
+  }
   if (resumes_ && !capture_.sources.empty()) {
     if (same_database) findings.attempt([&] { require_same_facts(capture_); });
     findings.attempt([&] { require_same_identities(); });

@@ -13,8 +13,6 @@
 namespace millrace::postgres {
 namespace {
 
-bool is_read(const ColumnSpec& column) { return column.used && column.metadata_key.empty(); }
-
 std::size_t fetch(BoundRelation& bound, const Column& column) {
   const auto found = std::ranges::find(bound.fetched, column.name, &Column::name);
   const auto cell = static_cast<std::size_t>(found - bound.fetched.begin());
@@ -59,9 +57,7 @@ void inspect_column(const TableOptions& options, const ColumnSpec& declared,
                     const Relation& relation, Findings& findings) {
   const std::string table = relation.name.to_string();
   const Column* column = find_column(options, declared, relation);
-  if (!column) {
-    return warn_of_absent_column(declared, relation.name, relation.column_names(), findings);
-  }
+  if (!column) return;
   const std::string pairing =
       fmt::format("The column {}.{} has type {} but is declared as {}", table, column->name,
                   column->type_name, declared.type.to_string());

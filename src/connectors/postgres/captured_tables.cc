@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "base/hash.h"
-#include "base/log.h"
+#include "connectors/database/cdc_options.h"
+#include "connectors/database/columns.h"
 #include "connectors/database/remedies.h"
 
 namespace millrace::postgres {
@@ -33,11 +34,22 @@ RelationMarks take_marks(const TableSpec& spec, const BoundRelation& bound) {
   return marks;
 }
 
+std::vector<TableColumns> list_columns(const std::vector<Relation>& relations) {
+  std::vector<TableColumns> tables;
+  for (const Relation& relation : relations)
+    tables.push_back({relation.name, relation.column_names()});
+  return tables;
+}
+
 }  // namespace
 
 CapturedTables::CapturedTables(Connection& connection, std::span<const TableOptions> options,
-                               const std::string& job_id, Memory& memory)
-    : connection_(connection), options_(options), job_id_(job_id), memory_(memory) {}
+                               const ConnectorContext& context, Memory& memory)
+    : connection_(connection),
+      options_(options),
+      plan_(context.plan),
+      job_id_(context.job_id),
+      memory_(memory) {}
 
 void CapturedTables::start_over(const std::set<std::size_t>& to_read) {
   const Catalog catalog = read_catalog(connection_, options_);
@@ -50,7 +62,10 @@ void CapturedTables::start_over(const std::set<std::size_t>& to_read) {
     publications->require_harmless(catalog);
   }
   std::vector<BoundTable> tables = bind(catalog);
-  for (const std::size_t table : to_read) require_readable(tables[table]);
+  for (std::size_t table = 0; table < tables.size(); ++table) {
+    require_used_columns(*options_[table].spec, list_columns(catalog[table]), plan_);
+    if (to_read.contains(table)) require_readable(tables[table]);
+  }
   memory_.tables.resize(tables.size());
   for (std::size_t table = 0; table < tables.size(); ++table) {
     const std::string old = std::exchange(memory_.tables[table].publication, names[table]);
@@ -90,11 +105,13 @@ StaleTables CapturedTables::refresh() {
     if (reason.empty()) continue;
     stale[table] = std::move(reason);
     Findings findings;
+    inspect_absent_columns(*options_[table].spec, list_columns(catalog[table]), plan_,
+                           /*resuming=*/true, findings);
     for (const Relation& relation : catalog[table]) {
       if (old[table].relations.contains(relation.name.to_string())) continue;
       inspect_columns(options_[table], relation, findings);
     }
-    for (const Error& warning : findings.warnings) log::warning("{}", warning.what());
+    for (const Error& warning : findings.warnings) warn_once(warning.what());
   }
   return stale;
 }
@@ -142,6 +159,8 @@ void CapturedTables::inspect(bool resuming, const std::set<std::size_t>& to_read
   std::vector<BoundTable> tables;
   for (std::size_t table = 0; table < catalog.size(); ++table) {
     BoundTable& bound = tables.emplace_back(BoundTable{.options = &options_[table]});
+    inspect_absent_columns(*options_[table].spec, list_columns(catalog[table]), plan_, resuming,
+                           findings);
     bool passed = !catalog[table].empty();
     for (const Relation& relation : catalog[table]) {
       if (publications) passed &= publications->inspect_harm(relation, findings);
@@ -221,8 +240,8 @@ void CapturedTables::require_columns_kept(const Catalog& catalog) const {
         throw Error({.cause = fmt::format("The table {} has lost the column \"{}\", which the job "
                                           "reads.",
                                           old->first, column),
-                     .fix = "Add the column back and run the job again, or run `millrace rebuild "
-                            "JOB.sql` to read it as NULL."});
+                     .fix = "Add the column back and run the job again, or take it out of the "
+                            "script and run `millrace rebuild JOB.sql`."});
       }
     }
   }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "connectors/connector_context.h"
 #include "connectors/postgres/binding.h"
 #include "connectors/postgres/connection.h"
 #include "connectors/postgres/position.h"
@@ -26,7 +27,7 @@ class CapturedTables {
  public:
   // All arguments must outlive it. It maintains memory.tables.
   CapturedTables(Connection& connection, std::span<const TableOptions> options,
-                 const std::string& job_id, Memory& memory);
+                 const ConnectorContext& context, Memory& memory);
 
   // Takes the tables as they are, forgetting how they were. `to_read` says which must be readable.
   void start_over(const std::set<std::size_t>& to_read);
@@ -60,6 +61,7 @@ class CapturedTables {
 
   Connection& connection_;
   std::span<const TableOptions> options_;
+  const Plan& plan_;
   const std::string& job_id_;
   Memory& memory_;
   BoundTables bound_;

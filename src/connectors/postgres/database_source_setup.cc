@@ -37,7 +37,7 @@ void DatabaseSource::connect() {
                                       server().address(), kVersionMin / 10000),
                  .fix = "Upgrade it."});
   }
-  captured_.emplace(*control_, options_, context_.job_id, memory_);
+  captured_.emplace(*control_, options_, context_, memory_);
 }
 
 std::set<std::size_t> DatabaseSource::tables_to_load() const {

@@ -1,15 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <string_view>
-#include <vector>
 
-#include "connectors/database/metadata.h"
+#include "connectors/database/row_events.h"
 #include "connectors/postgres/binding.h"
 #include "connectors/postgres/value_decoder.h"
-#include "engine/event.h"
 
 namespace millrace::postgres {
 
@@ -23,36 +20,36 @@ struct Cell {
 
 using Cells = std::span<const Cell>;
 
+// How a declared column is read.
+struct ColumnReader {
+  const ColumnSpec* column;
+  std::size_t cell;
+  ValueDecoder decoder;
+};
+
 // Packs the rows of one relation, given a cell for each fetched column. For one thread.
 // `table` and `bound` must outlive it.
-class RowEncoder {
+class RowEncoder : public RowEvents<RowEncoder, Cell, ColumnReader> {
  public:
   RowEncoder(const BoundTable& table, const BoundRelation& bound, const TimeZone& zone);
-
-  // An Upsert, or an Insert if the table has no key.
-  void add_new_row(EventList& out, Cells cells, std::string_view row_kind = "+I",
-                   std::int64_t commit_time_ms = 0);
-
-  // An event of any kind that has just a row.
-  void add_row(EventList& out, Event::Kind kind, Cells cells, std::string_view row_kind,
-               std::int64_t commit_time_ms);
 
   bool has_key(Cells cells) const;
   // Requires has_key().
   Slice add_key(EventList& out, Cells cells) const;
 
  private:
-  struct Output {
-    const ColumnSpec* column = nullptr;
-    std::size_t cell = 0;
-    std::optional<ValueDecoder> decoder;
-    std::optional<MetadataColumn> metadata;
-  };
+  friend RowEvents;
+
+  static void append_column(ByteBuffer& out, ColumnReader& reader, Cells cells) {
+    const Cell& cell = cells[reader.cell];
+    if (cell.state != Cell::State::Text) {
+      cell.state == Cell::State::Null ? append_null(out) : append_unchanged(out);
+    } else if (!reader.decoder.append(out, cell.text)) {
+      append_conversion_fault(out, reader.column->name, reader.column->type, cell.text);
+    }
+  }
 
   const BoundRelation& bound_;
-  std::uint32_t table_id_;
-  std::vector<Output> outputs_;
-  ChangeMetadata change_;
 };
 
 }  // namespace millrace::postgres
