@@ -7,6 +7,7 @@
 #include <rocksdb/utilities/checkpoint.h>
 
 #include <atomic>
+#include <fstream>
 #include <mutex>
 #include <thread>
 
@@ -25,6 +26,8 @@ namespace fs = std::filesystem;
 constexpr std::string_view kDatabase = "db";
 constexpr std::string_view kRollback = "rollback";
 constexpr std::string_view kTrash = "trash";
+// An empty file beside the database, which tells one that was lost from one that is yet to be made.
+constexpr std::string_view kMadeMark = "db.made";
 
 // From this many writes or bytes on, a sorted file costs less than the memtable.
 constexpr std::size_t kSortedFileWritesMin = 16384;
@@ -67,6 +70,14 @@ void move_durably(const fs::path& from, const fs::path& to) {
   sync_directory(to.parent_path());
 }
 
+// The state directory may be a volume that others can enter. Files of another owner stay as they
+// are.
+void make_private(const fs::path& path) {
+  std::error_code not_ours;
+  fs::permissions(path, fs::perms::group_all | fs::perms::others_all, fs::perm_options::remove,
+                  not_ours);
+}
+
 fs::path committed_database(const fs::path& directory) {
   return directory / (fs::exists(directory / kRollback) ? kRollback : kDatabase);
 }
@@ -84,6 +95,7 @@ void link_database(rocksdb::DB& database, const fs::path& to, std::int64_t write
   rocksdb::Checkpoint* made = nullptr;
   check(rocksdb::Checkpoint::Create(&database, &made));
   check(std::unique_ptr<rocksdb::Checkpoint>(made)->CreateCheckpoint(to, kLogBytesMax));
+  make_private(to);
   CommitCount(to).record(writes_committed);
 }
 
@@ -185,6 +197,7 @@ struct Store::Impl {
     rocksdb::SstFileWriter file({}, expects_reads ? options : without_key_filters(options), nullptr,
                                 /*invalidate_page_cache=*/false);
     check(file.Open(path));
+    make_private(path);
     const bool any = copy_sorted(writes, file);
     // Ingestion bypasses the log, and must not outlive earlier writes that are not synced yet.
     check(database->SyncWAL());
@@ -239,8 +252,10 @@ Store::Store(const fs::path& directory, std::size_t memory_bytes, Access access)
   if (access == Access::ReadWrite) roll_back_if_needed(directory);
 
   const fs::path path = committed_database(directory);
+  if (fs::exists(directory / kMadeMark) && (!fs::exists(path) || fs::is_empty(path)))
+    throw damaged(path.string() + " is missing or empty");
   // RocksDB would make a new database, and delete the files of this one.
-  if (CommitCount::exists(path) && !fs::exists(path / "CURRENT"))
+  if (exists(directory) && !fs::exists(path / "CURRENT"))
     throw damaged((path / "CURRENT").string() + " is missing");
   const std::int64_t expected = CommitCount::read(path).value_or(0);
   impl_->database = open_database(impl_->options, path, access);
@@ -248,18 +263,23 @@ Store::Store(const fs::path& directory, std::size_t memory_bytes, Access access)
   if (impl_->writes_made < expected)
     throw damaged(fmt::format("a file in {} is missing or cut short", path.string()));
   if (note(kSpillNote)) throw damaged((directory / kRollback).string() + " is missing");
-  if (access == Access::ReadWrite) impl_->commit_count.emplace(path);
+  if (access == Access::ReadOnly) return;
+  make_private(path);
+  impl_->commit_count.emplace(path);
+  std::ofstream(directory / kMadeMark).close();
 }
 
 Store::~Store() { rocksdb::CancelAllBackgroundWork(impl_->database.get()); }
 
 bool Store::exists(const fs::path& directory) {
   return fs::exists(directory / kDatabase / "CURRENT") ||
-         CommitCount::exists(directory / kDatabase) || fs::exists(directory / kRollback);
+         CommitCount::exists(directory / kDatabase) || fs::exists(directory / kRollback) ||
+         fs::exists(directory / kMadeMark);
 }
 
 void Store::destroy(const fs::path& directory) {
   roll_back_if_needed(directory);
+  fs::remove(directory / kMadeMark);
   remove_atomically(directory / kDatabase);
   fs::remove(directory / "incoming.sst");
 }
