@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <openssl/crypto.h>
 #include <openssl/sha.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +11,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "web/listen_address.h"
+#include "web/peer_user.h"
 
 namespace millrace::web {
 namespace {
@@ -71,10 +73,12 @@ std::optional<Response> Access::check_data(const Request& request) const {
   if (request.header("sec-fetch-site").ends_with("-site"))
     return Response{403, "Other sites may not ask for the job's data.\n"};
   if (!has_token()) {
-    if (loopback_ && !came_through_proxy(request)) return std::nullopt;
+    const bool local = loopback_ && !came_through_proxy(request);
+    if (local && find_peer_user(request.client, request.server) == ::geteuid()) return std::nullopt;
     return Response{403,
-                    "Beyond loopback, the job's data is shown only with a token. Start the job "
-                    "with one in the environment variable MILLRACE_STATUS_TOKEN.\n"};
+                    fmt::format("{}, the job's data is shown only with a token. Start the job with "
+                                "one in the environment variable MILLRACE_STATUS_TOKEN.\n",
+                                local ? "To users other than its own" : "Beyond loopback")};
   }
   const std::string_view given = request.header("authorization");
   if (equals_ignoring_case(given.substr(0, kBearer.size()), kBearer)) {

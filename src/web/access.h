@@ -13,7 +13,8 @@ namespace millrace::web {
 //
 // A site that the operator visits can point its own name at this server, but cannot change the Host
 // header, so unknown names are refused. Without a token, data is shown only by a server that is
-// bound to loopback. The peer's address decides nothing, since a proxy makes every peer look local.
+// bound to loopback, and only to the job's own user, as the state is. The peer's address decides
+// nothing, since a proxy makes every peer look local.
 class Access {
  public:
   // `listen_host` is as given to --listen, and `token` may be empty. Throws a script error.

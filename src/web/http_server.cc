@@ -29,7 +29,9 @@ const httplib::Headers kHeaders = {
 Response answer(const HttpServer::Handler& handler, const httplib::Request& received) {
   Request request{.method = received.method,
                   .path = received.path,
-                  .parameters = {received.params.begin(), received.params.end()}};
+                  .parameters = {received.params.begin(), received.params.end()},
+                  .client = {received.remote_addr, received.remote_port},
+                  .server = {received.local_addr, received.local_port}};
   for (const auto& [name, value] : received.headers) request.headers.emplace(to_lower(name), value);
   try {
     return handler(request);

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "web/listen_address.h"
+
 // HTTP as the rest of this layer sees it.
 namespace millrace::web {
 
@@ -24,6 +26,8 @@ struct Request {
   std::string path;
   Fields headers;  // With names in lower case.
   Fields parameters;
+  ListenAddress client;  // The two ends of its connection.
+  ListenAddress server;
 };
 
 struct Response {

@@ -1,7 +1,9 @@
 """--listen: probes, metrics, who may see what, and the page's data. Also JSON logs."""
 
 import json
+import os
 import re
+import subprocess
 import threading
 from datetime import UTC, datetime, timedelta
 
@@ -208,6 +210,24 @@ def test_on_loopback_it_is_read_only_and_answers_only_to_known_names(file_job):
     assert page.text == (ROOT / "src/web/assets/index.html").read_text()
     assert "default-src 'none'" in page.headers["Content-Security-Policy"]
     assert "unsafe" not in page.headers["Content-Security-Policy"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="Only root can act as another user.")
+@pytest.mark.parametrize("token", ["", TOKEN])
+def test_another_user_of_the_machine_needs_the_token(file_job, token):
+    file_job.env["MILLRACE_STATUS_TOKEN"] = token
+    site = Site(file_job).wait_until_ready()
+
+    def get(path, user):
+        request = f"GET {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}\r\n\r\n"
+        client = f'exec 3<>/dev/tcp/127.0.0.1/{site.port}; printf %s "$0" >&3; cat <&3'
+        command = ["bash", "-c", client, request]
+        return subprocess.check_output(command, user=user, cwd="/", text=True)
+
+    assert "private-row" in get("/api/dead-letters", "root")
+    assert ("private-row" in get("/api/dead-letters", "nobody")) == bool(token)
+    assert ("users other than its own" in get("/api/status", "nobody")) != bool(token)
+    assert "millrace_ready 1" in get("/metrics", "nobody")
 
 
 @pytest.mark.parametrize(
