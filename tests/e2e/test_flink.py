@@ -139,6 +139,18 @@ INSERT INTO docs SELECT o.id FROM orders o JOIN products p ON o.product_id = p.i
     assert "hunter2" not in output
 
 
+def test_check_gives_a_finding_once_with_its_other_places(make_job):
+    table = "(id INT) WITH ('connector' = 'filesystem', 'path' = 'in', 'format' = 'json');"
+    job = make_job(
+        "".join(f"CREATE TABLE {name} {table}\n" for name in "abc")
+        + "SELECT * FROM a, b AS b (x), c AS c (y)"
+    )
+    output = job.command("check", "--flink").stdout
+    assert output.count("share no working directory") == 1
+    assert f"warning: {job.script}:1:" in output
+    assert f"Also at {job.script}:2, {job.script}:3.\n" in output
+
+
 def test_lookup_needs_only_a_jar(make_job):
     jdbc = {"connector": "jdbc", "url": "jdbc:postgresql://db/shop", "table-name": "p"}
     job = make_job(f"""{TABLES} CREATE TABLE p (id INT) {with_options(jdbc)};

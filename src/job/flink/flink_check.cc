@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 
 #include "base/text.h"
 #include "job/flink/review.h"
@@ -54,18 +55,36 @@ bool review_variables(const std::shared_ptr<const ScriptFile>& file, flink::Revi
   return all_set;
 }
 
+// Names the further lines of one finding, given in order.
+std::string describe_repeats(const std::vector<Location>& places) {
+  constexpr std::size_t kLinesShown = 10;
+  std::vector<std::string> lines;
+  for (const Location& place : places) {
+    if (!place.file || lines.size() > kLinesShown) continue;
+    const std::string_view before = std::string_view(place.file->text).substr(0, place.offset);
+    const std::string line =
+        fmt::format("{}:{}", place.file->path, std::ranges::count(before, '\n') + 1);
+    if (lines.empty() || lines.back() != line) lines.push_back(line);
+  }
+  if (lines.size() < 2) return "";
+  if (lines.size() > kLinesShown) lines.back() = "further on";
+  return fmt::format("\nAlso at {}.", join(std::span(lines).subspan(1), ", "));
+}
+
+// Each finding once, at its first place.
 std::vector<Error> in_script_order(std::vector<ErrorDetails> found, const Files& files) {
   std::ranges::stable_sort(found, {}, [&](const ErrorDetails& each) {
     return std::pair(std::ranges::find(files, each.location.file) - files.begin(),
                      each.location.offset);
   });
-  // One place is enough for a cause that says nothing of its place, such as a reserved word.
-  std::set<std::string> causes;
+  std::map<std::pair<std::string, std::string>, std::vector<Location>> places;
+  for (const ErrorDetails& each : found) places[{each.cause, each.fix}].push_back(each.location);
   std::vector<Error> errors;
   for (ErrorDetails& each : found) {
-    const std::string place =
-        each.fix.ends_with("everywhere.") ? "" : std::to_string(each.location.offset);
-    if (causes.insert(each.cause + place).second) errors.emplace_back(std::move(each));
+    const auto unreported = places.extract({each.cause, each.fix});
+    if (!unreported) continue;
+    each.fix += describe_repeats(unreported.mapped());
+    errors.emplace_back(std::move(each));
   }
   return errors;
 }
