@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "formats/conversion.h"
 #include "formats/factories.h"
@@ -174,7 +176,17 @@ class CsvDecoder : public Decoder {
       out.bad_row = {fmt::format("It has {} fields, but the table has {}.", count, fields_.size()),
                      advise_delimiter(record)};
     }
+    if (count > 1 && record.front() == style_.delimiter) warn_if_all_empty(record);
     return record.size();
+  }
+
+  // It is how a row of NULLs is written, but also what spreadsheets leave below their data.
+  void warn_if_all_empty(std::string_view record) {
+    const char blanks[] = {style_.delimiter, '\r', '\n', '\0'};
+    if (record.find_first_not_of(blanks) != record.npos || std::exchange(warned_, true)) return;
+    log::warning(
+        "A line of CSV holds only delimiters, and is read as a row of empty fields. If such lines "
+        "are not meant as rows, remove them, or leave them out with WHERE.");
   }
 
   std::string advise_delimiter(std::string_view record) const {
@@ -224,6 +236,7 @@ class CsvDecoder : public Decoder {
   CsvStyle style_;
   std::vector<FieldSpec> fields_;
   ByteBuffer text_;
+  bool warned_ = false;
 };
 
 class CsvEncoder : public Encoder {

@@ -137,6 +137,13 @@ def test_json_warns_of_misnamed_columns(make_job, tmp_path, form, line, warning)
     assert not warning or warning in log
 
 
+@pytest.mark.parametrize(("content", "warnings"), [("1,a\n,\r\n,\n", 1), (",a\n1,\n", 0)])
+def test_csv_warns_once_of_lines_of_delimiters(make_job, tmp_path, content, warnings):
+    (tmp_path / "in").write_text(content)
+    log = make_job(copy_to_log(f"(id INT, s STRING) {files('in', 'csv')}")).run().stderr
+    assert log.count("only delimiters") == warnings
+
+
 def test_raw_lines(read):
     assert read("line STRING", "raw", "a b\r\n\nc") == [("",), ("a b",), ("c",)]
 
