@@ -14,8 +14,8 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from oracle_model import ModelOracle, RealOracle, Tally
-from support import BINARY, Broker, Database, Job, PostgresAddress, Proxy, Search
-from support.mysql import MysqlAddress, MysqlDatabase
+from support import BINARY, Address, Broker, Database, Job, Proxy, Search
+from support.mysql import MysqlDatabase
 from support.postgres_jobs import SHOP_TABLES, mirror_job, shop_job
 from support.relay import Relay
 from support.terminal import Shell
@@ -46,13 +46,13 @@ def server_url(name, create):
 @pytest.fixture(scope="session")
 def postgres():
     with server_url("POSTGRES", Postgres) as url:
-        yield PostgresAddress(url)
+        yield Address(url)
 
 
 @pytest.fixture(scope="session")
 def mariadb():
     with server_url("MARIADB", MariaDB) as url:
-        yield MysqlAddress(url)
+        yield Address(url)
 
 
 @pytest.fixture(scope="session")
@@ -64,7 +64,7 @@ def mysql():
             pytest.skip(str(error))
 
     with server_url("MYSQL", create) as url:
-        yield MysqlAddress(url)
+        yield Address(url)
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@
 #include <cstdio>
 
 #include "connectors/console/console.h"
-#include "types/decimal.h"
+#include "types/key_text.h"
 #include "types/number_text.h"
 #include "types/temporal.h"
 
@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t kBufferBytes = 64 << 10;
 
-void append_java_text(ByteBuffer& out, const Value& value, const Type& type);
+void append_java_text(ByteBuffer& out, FieldView field, const Type& type);
 
 void append_parts(ByteBuffer& out, Row parts, const Type& type) {
   const bool is_map = type.id == TypeId::Map || type.id == TypeId::Multiset;
@@ -23,7 +23,7 @@ void append_parts(ByteBuffer& out, Row parts, const Type& type) {
   for (std::size_t at = 0; !reader.done(); ++at) {
     if (at > 0) out.append(is_map && at % 2 == 1 ? "=" : ", ");
     const Type& part = type.fields[at % type.fields.size()].type;
-    append_java_text(out, reader.next().value(part), part);
+    append_java_text(out, reader.next(), part);
   }
   out.push_back(is_map ? '}' : ']');
 }
@@ -37,52 +37,17 @@ void append_byte_list(ByteBuffer& out, std::string_view bytes) {
   out.push_back(']');
 }
 
-// As java.time.Duration: "PT25H3M4.5S".
-void append_duration(ByteBuffer& out, Int128 nanos) {
-  out.append("PT");
-  const auto hours = static_cast<std::int64_t>(nanos / kNanosPerHour);
-  const auto minutes = static_cast<std::int64_t>(nanos % kNanosPerHour / kNanosPerMinute);
-  if (hours != 0) out.append(fmt::format("{}H", hours));
-  if (minutes != 0) out.append(fmt::format("{}M", minutes));
-  if (nanos % kNanosPerMinute == 0 && nanos != 0) return;
-  format_decimal(out, nanos % kNanosPerMinute, 9);
-  out.truncate(out.view().find_last_not_of('0') + 1);
-  if (out.view().ends_with('.')) out.truncate(out.size() - 1);
-  out.push_back('S');
-}
-
 // As the Java object that Flink would make of the value prints itself.
-void append_java_text(ByteBuffer& out, const Value& value, const Type& type) {
-  if (!value.is_present()) return out.append("null");
-  if (type.is_string()) return out.append(value.bytes());
-  if (type.is_binary()) return append_byte_list(out, value.bytes());
+void append_java_text(ByteBuffer& out, FieldView field, const Type& type) {
+  if (field.is_null()) return out.append("null");
+  if (type.is_binary()) return append_byte_list(out, field.bytes());
   if (type.id == TypeId::Row) out.append("+I");
-  if (type.is_nested()) return append_parts(out, value.bytes(), type);
-  switch (type.id) {
-    case TypeId::Boolean:
-      return out.append(value.is_true() ? "true" : "false");
-    case TypeId::Decimal:
-      return format_decimal(out, value.int128(), type.scale);
-    case TypeId::Float:
-      return format_float(out, static_cast<float>(value.real()));
-    case TypeId::Double:
-      return format_double(out, value.real());
-    case TypeId::Date:
-      return format_date(out, value.int64());
-    case TypeId::Time:
-      return format_time(out, value.int64(), kFractionJava);
-    case TypeId::Timestamp:
-      return format_timestamp(out, value.int128(), 'T', kFractionJava);
-    case TypeId::TimestampLtz:
-      format_timestamp(out, value.int128(), 'T', kFractionJava);
-      return out.append(value.int128() % kNanosPerMinute == 0 ? ":00Z" : "Z");
-    case TypeId::IntervalYearMonth:
-      return out.append(value.int64() == 0 ? "P0D" : fmt::format("P{}M", value.int64()));
-    case TypeId::IntervalDayTime:
-      return append_duration(out, value.int128());
-    default:
-      return format_integer(out, value.int64());
-  }
+  if (type.is_nested()) return append_parts(out, field.bytes(), type);
+  if (type.id == TypeId::IntervalYearMonth)
+    return out.append(field.int64() == 0 ? "P0D" : fmt::format("P{}M", field.int64()));
+  append_key_text(out, field, type);
+  if (type.id == TypeId::TimestampLtz)
+    out.append(field.int128() % kNanosPerMinute == 0 ? ":00Z" : "Z");
 }
 
 class PrintSink : public Sink {

@@ -1,6 +1,7 @@
 """Helpers for the end-to-end tests. The fixtures that hand them out are in conftest.py."""
 
-from .database import Database, PostgresAddress
+from .address import Address
+from .database import Database
 from .job import BINARY, ROOT, SHARED, Job, millrace, with_options
 from .kafka import Broker, Topic
 from .proxy import Proxy, Request, Response
@@ -11,11 +12,11 @@ __all__ = [
     "BINARY",
     "ROOT",
     "SHARED",
+    "Address",
     "Broker",
     "Database",
     "Index",
     "Job",
-    "PostgresAddress",
     "Proxy",
     "Request",
     "Response",

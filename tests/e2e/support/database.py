@@ -1,6 +1,6 @@
 """A fresh PostgreSQL database."""
 
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 import psycopg
 from psycopg.rows import dict_row
@@ -9,20 +9,8 @@ from .job import with_options
 from .waiting import eventually, unique_name
 
 
-class PostgresAddress:
-    """A server that is running already; `url` logs in as a superuser."""
-
-    def __init__(self, url):
-        parts = urlsplit(url)
-        self.url = url
-        self.host = parts.hostname
-        self.port = parts.port or 5432
-        self.user = unquote(parts.username or "postgres")
-        self.password = unquote(parts.password or "")
-
-
 class Database:
-    """Creates a database on `server`, a PostgresAddress or a testbed.postgres.Postgres.
+    """Creates a database on `server`, an Address or a testbed.postgres.Postgres.
 
     As a context manager it drops the database on exit, along with its replication slots.
     """

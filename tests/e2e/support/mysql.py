@@ -1,7 +1,5 @@
 """A fresh database on MySQL or MariaDB."""
 
-from urllib.parse import unquote, urlsplit
-
 import pymysql
 from pymysql.constants import CLIENT
 from pymysql.cursors import DictCursor
@@ -10,20 +8,8 @@ from .job import with_options
 from .waiting import eventually_equal, unique_name
 
 
-class MysqlAddress:
-    """A server that is running already; `url` logs in with all privileges."""
-
-    def __init__(self, url):
-        parts = urlsplit(url)
-        self.url = url
-        self.host = parts.hostname
-        self.port = parts.port or 3306
-        self.user = unquote(parts.username or "root")
-        self.password = unquote(parts.password or "")
-
-
 class MysqlDatabase:
-    """Creates a database on `server`, a MysqlAddress or a server from testbed.mysql.
+    """Creates a database on `server`, an Address or a server from testbed.mysql.
 
     As a context manager it drops the database on exit.
     """
