@@ -16,11 +16,11 @@
 #include "job/commands/dead_letter_commands.h"
 #include "job/commands/inspection.h"
 #include "job/commands/status.h"
+#include "job/default_state.h"
 #include "job/flink/flink_check.h"
 #include "job/job.h"
 #include "job/monitor/progress.h"
 #include "job/rebuild.h"
-#include "job/shard_rules.h"
 #include "job/verify.h"
 #include "plan/planner.h"
 #include "types/json_writer.h"
@@ -62,7 +62,21 @@ JobOptions job_options(const Arguments& arguments) {
   std::filesystem::path state = arguments.state_directory;
   if (state.empty())
     state = default_state_directory(arguments.script, Shard::parse(arguments.shard));
-  return {state, memory_limit(arguments.memory), arguments.once, arguments.resnapshot};
+  return {.state_directory = state,
+          .memory_bytes = memory_limit(arguments.memory),
+          .once = arguments.once,
+          .resnapshot = arguments.resnapshot,
+          .script = arguments.script};
+}
+
+void check_default_state(const Plan& plan, const JobOptions& options, const Arguments& arguments) {
+  const Command command = arguments.command;
+  if (needs_own_state(command)) refuse_twin_state(arguments.script, shard_of(plan));
+  if (command == Command::Explain || arguments.offline) return;
+  StateUse use = StateUse::Access;
+  if (command == Command::Run || command == Command::Check) use = StateUse::Start;
+  if (command == Command::Drop || command == Command::Rebuild) use = StateUse::Discard;
+  refuse_namesake_state(plan, options, use);
 }
 
 int report_dead_letters(std::uint64_t count, const Arguments& arguments) {
@@ -81,7 +95,7 @@ StatusServerOptions status_server_options(const Arguments& arguments) {
           .version = MILLRACE_VERSION};
 }
 
-int run(const PlannedScript& script, const Arguments& arguments) {
+int run(const PlannedScript& script, JobOptions options, const Arguments& arguments) {
   fmt::print("{}", script.output);
   if (script.plan.sinks.empty()) {
     if (!script.output.empty()) return kExitSuccess;
@@ -89,7 +103,6 @@ int run(const PlannedScript& script, const Arguments& arguments) {
                        "Add an INSERT INTO statement.");
   }
   const StopSignal& stop = stop_on_signals();
-  JobOptions options = job_options(arguments);
   options.exits_after = true;
   std::optional<StatusServer> server;
   if (!arguments.listen.empty())
@@ -107,10 +120,9 @@ int print_findings(const Findings& findings, const Arguments& arguments) {
   return findings.errors.empty() ? kExitSuccess : kExitFailure;
 }
 
-int check(const Plan& plan, const Arguments& arguments) {
+int check(const Plan& plan, const JobOptions& options, const Arguments& arguments) {
   check_job_offline(plan);
-  return print_findings(arguments.offline ? Findings() : check_job(plan, job_options(arguments)),
-                        arguments);
+  return print_findings(arguments.offline ? Findings() : check_job(plan, options), arguments);
 }
 
 int check_flink(const Arguments& arguments) {
@@ -121,22 +133,20 @@ int check_flink(const Arguments& arguments) {
   return print_findings(report.findings, arguments);
 }
 
-int verify(const Plan& plan, const Arguments& arguments) {
+int verify(const Plan& plan, const JobOptions& options, const Arguments& arguments) {
   const auto print = [&](std::string_view kind, const TableSpec& table, std::string_view id) {
     // An id may hold anything, even a line break.
     ByteBuffer quoted;
     write_json_string(quoted, id);
     fmt::print("{}\t{}\t{}\n", kind, table.name, quoted.view(1, quoted.size() - 2));
   };
-  const JobOptions options = job_options(arguments);
   const std::uint64_t differences =
       verify_job(plan, options, arguments.repair, stop_on_signals(), print);
   if (differences > 0 && !arguments.repair) return kExitFailure;
   return report_dead_letters(count_dead_letters(plan, options), arguments);
 }
 
-int handle_dead_letters(const Plan& plan, const Arguments& arguments) {
-  const JobOptions options = job_options(arguments);
+int handle_dead_letters(const Plan& plan, const JobOptions& options, const Arguments& arguments) {
   if (arguments.dead_letter_action == "replay")
     return report_dead_letters(replay_dead_letters(plan, options), arguments);
   if (arguments.dead_letter_action == "drop") {
@@ -166,25 +176,24 @@ int execute(const Arguments& arguments) {
   const PlannedScript script = plan(arguments);
   const JobOptions options = job_options(arguments);
   tune_allocator(options.memory_bytes);
-  if (arguments.state_directory.empty() && needs_own_state(arguments.command))
-    refuse_twin_state(arguments.script, shard_of(script.plan));
+  if (arguments.state_directory.empty()) check_default_state(script.plan, options, arguments);
   switch (arguments.command) {
     case Command::Run:
-      return run(script, arguments);
+      return run(script, options, arguments);
     case Command::Shell:
       break;
     case Command::ShellQuery:
       return shell::serve_query(script.plan, arguments.script, options);
     case Command::Check:
-      return check(script.plan, arguments);
+      return check(script.plan, options, arguments);
     case Command::Verify:
-      return verify(script.plan, arguments);
+      return verify(script.plan, options, arguments);
     case Command::Rebuild:
       return report_dead_letters(
           rebuild_job(script.plan, options, arguments.new_index, stop_on_signals()).dead_letters,
           arguments);
     case Command::DeadLetters:
-      return handle_dead_letters(script.plan, arguments);
+      return handle_dead_letters(script.plan, options, arguments);
     case Command::Explain:
       fmt::print("{}", explain(script.plan));
       break;

@@ -24,11 +24,9 @@ void inspect_before_run(OpenedJob& job, const StopSignal& stop) {
   throw findings.errors.back();
 }
 
-}  // namespace
-
-void check_job_offline(const Plan& plan) { const Connectors checked(plan); }
-
-JobOutcome run_job(const Plan& plan, const JobOptions& options, const StopSignal& stop) {
+// Opens the job again for as long as it has to go back to its last commit.
+JobOutcome keep_running(const Plan& plan, const JobOptions& options, const StopSignal& stop,
+                        void (OpenedJob::*claim)(), bool (Runner::*run)()) {
   Progress progress;
   JobCounts counts;
   Outage outage("a source that broke off in the middle of a transaction or snapshot", stop,
@@ -39,10 +37,10 @@ JobOutcome run_job(const Plan& plan, const JobOptions& options, const StopSignal
     JobOptions attempt = options;
     attempt.resnapshot = resnapshot;
     OpenedJob job(plan, attempt);
-    job.claim_for_run();
+    (job.*claim)();
     if (first) inspect_before_run(job, stop);
     try {
-      const bool ended = Runner(job, stop, progress, counts).run();
+      const bool ended = (Runner(job, stop, progress, counts).*run)();
       progress.report_end(ended ? "Finished" : "Stopped", counts);
       return {.stopped = !ended, .dead_letters = counts.dead_letters};
     } catch (const RowArrivedIncomplete& arrived) {
@@ -63,6 +61,18 @@ JobOutcome run_job(const Plan& plan, const JobOptions& options, const StopSignal
       }
     }
   }
+}
+
+}  // namespace
+
+void check_job_offline(const Plan& plan) { const Connectors checked(plan); }
+
+JobOutcome run_job(const Plan& plan, const JobOptions& options, const StopSignal& stop) {
+  return keep_running(plan, options, stop, &OpenedJob::claim_for_run, &Runner::run);
+}
+
+void serve_job(const Plan& plan, const JobOptions& options, const StopSignal& stop) {
+  keep_running(plan, options, stop, &OpenedJob::claim, &Runner::serve);
 }
 
 void drop_job(const Plan& plan, const JobOptions& options) {

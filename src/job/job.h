@@ -18,10 +18,10 @@ struct JobOptions {
   std::size_t memory_bytes = 0;
   bool once = false;
   bool resnapshot = false;
-  bool snapshot_only = false;  // See ConnectorContext.
-  bool exits_after = false;    // The process ends with the job, which need not free its memory.
-  bool linger = false;  // Serves requests until it is stopped, even once its sources have ended.
+  bool snapshot_only = false;     // See ConnectorContext.
+  bool exits_after = false;       // The process ends with the job, which need not free its memory.
   JobMonitor* monitor = nullptr;  // If set, it is kept up to date while the job runs.
+  std::filesystem::path script;   // If set, the state notes that it is this script's.
 };
 
 // How --memory is shared out. The rest covers the allocator's slack.
@@ -51,6 +51,9 @@ void check_job_offline(const Plan& plan);
 
 // Runs until all sources end and all is delivered, or until `stop` is requested.
 JobOutcome run_job(const Plan& plan, const JobOptions& options, const StopSignal& stop);
+
+// Resumes the job, and serves requests until `stop` is requested, even once its sources have ended.
+void serve_job(const Plan& plan, const JobOptions& options, const StopSignal& stop);
 
 // Removes what the job created upstream, and its state.
 void drop_job(const Plan& plan, const JobOptions& options);

@@ -13,16 +13,24 @@ OpenedJob::OpenedJob(const Plan& plan, const JobOptions& options)
       scratch_(directory_.clear_scratch()),
       store_(std::in_place, directory_.path(), memory.store) {
   prepare(connectors);
+  if (record().fingerprint().empty()) directory_.note_script(options_.script);
+}
+
+void OpenedJob::claim() {
+  record().claim(connectors.fingerprint(), connectors.source_layouts());
+  directory_.note_script(options_.script);
+  prepare(connectors);
 }
 
 void OpenedJob::claim_for_run() {
-  if (!options_.linger && connectors.start_afresh(record())) {
+  if (connectors.start_afresh(record())) {
+    // The script may have read a database before, whose slot only this state knows of.
+    if (record().phase() == JobRecord::Phase::Loading) release_upstream({});
     store_.reset();
     Store::destroy(directory_.path());
     store_.emplace(directory_.path(), memory.store);
   }
-  record().claim(connectors.fingerprint(), connectors.source_layouts());
-  prepare(connectors);
+  claim();
 }
 
 void OpenedJob::prepare(Connectors& others) {
@@ -61,7 +69,7 @@ std::filesystem::path OpenedJob::make_snapshot() {
 
 void OpenedJob::remove_state() {
   store_.reset();
-  directory_.remove();
+  StateDirectory::remove(directory_.path());
 }
 
 }  // namespace millrace

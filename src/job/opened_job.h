@@ -15,8 +15,9 @@ class OpenedJob {
  public:
   OpenedJob(const Plan& plan, const JobOptions& options);
 
-  // Makes the state serve the plan: starts afresh where that is safe and expected, and refuses a
-  // script that has changed.
+  // Makes the state serve the plan, or refuses a script that has changed.
+  void claim();
+  // The same, but starts afresh where that is safe and expected.
   void claim_for_run();
 
   // Gives connectors what they need from the state.

@@ -24,23 +24,6 @@ void refuse_metadata_key(const TableSpec& table, const RowShardKey& key) {
   }
 }
 
-// The default state of the same script without shards or, for the whole job, of any shard.
-std::optional<std::filesystem::path> find_twin_state(const std::filesystem::path& script,
-                                                     Shard shard) {
-  const std::filesystem::path whole = default_state_directory(script, Shard());
-  if (!shard.is_whole()) return Store::exists(whole) ? std::optional(whole) : std::nullopt;
-  std::error_code none;
-  for (const auto& entry : std::filesystem::directory_iterator(whole.parent_path(), none)) {
-    const std::string name = entry.path().filename();
-    const auto index = parse_integer(name.substr(name.rfind('-') + 1));
-    Shard other{0, 2};
-    other.index = index.value_or(0);
-    if (entry.path() == default_state_directory(script, other) && Store::exists(entry.path()))
-      return entry.path();
-  }
-  return std::nullopt;
-}
-
 std::string owners_line_start(const Sink& sink) {
   return fmt::format("shards divide {} by ", sink.name());
 }
@@ -101,25 +84,6 @@ void require_same_owners(const Connectors& connectors, const std::string& earlie
         "Stop all shards, run `millrace drop JOB.sql --shard I/N` for each, and then rebuild "
         "each.");
   }
-}
-
-std::filesystem::path default_state_directory(const std::filesystem::path& script, Shard shard) {
-  return std::filesystem::path("millrace-state") / shard.own_name(script.stem().string(), '-');
-}
-
-void refuse_twin_state(const std::filesystem::path& script, Shard shard) {
-  if (Store::exists(default_state_directory(script, shard))) return;
-  const std::optional<std::filesystem::path> twin = find_twin_state(script, shard);
-  if (!twin) return;
-  throw script_error(
-      {},
-      fmt::format("This script has run {} shards, and has its state in {}.",
-                  shard.is_whole() ? "in" : "without", twin->string()),
-      shard.is_whole()
-          ? "Add --shard I/N. To go back to one process, stop and `millrace drop` every shard, "
-            "then run `millrace rebuild JOB.sql`."
-          : "To split it, stop it, run `millrace drop JOB.sql`, then `millrace rebuild JOB.sql "
-            "--shard I/N` for every shard.");
 }
 
 }  // namespace millrace

@@ -32,10 +32,9 @@ constexpr std::string_view kKindNames[] = {"missing", "stale", "extra"};
 // Runs a stopped job for as long as a repair needs it.
 class BorrowedJob {
  public:
-  BorrowedJob(const Plan& plan, JobOptions options) {
-    options.linger = true;
+  BorrowedJob(const Plan& plan, const JobOptions& options) {
     job_ =
-        std::async(std::launch::async, [this, &plan, options] { run_job(plan, options, stop_); });
+        std::async(std::launch::async, [this, &plan, options] { serve_job(plan, options, stop_); });
   }
 
   void wait_until_it_listens(const fs::path& state_directory) {

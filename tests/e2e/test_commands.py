@@ -1,6 +1,7 @@
 """The commands around `run`: check, status, dead letters, backup, and the state directory."""
 
 import json
+import shutil
 import stat
 
 import pytest
@@ -79,6 +80,91 @@ def test_a_job_whose_state_is_elsewhere_is_pointed_to_it(script, make_job):
     assert "name its state with --state" in job.run_once(status=1).stderr
 
 
+def save(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+def test_scripts_of_one_name_leave_each_others_job_alone(script, tmp_path, index, database):
+    # Alike in all that a fingerprint holds, as for two servers.
+    save(tmp_path / "a/job.sql", script())
+    save(tmp_path / "b/job.sql", script())
+    millrace("run", "a/job.sql", "--once", cwd=tmp_path)
+    millrace("backup", tmp_path / "a/job.sql", "saved", cwd=tmp_path)
+    for command, *rest in [
+        ["drop"],
+        ["rebuild"],
+        ["run", "--once"],
+        ["verify", "--repair"],
+        ["dead-letters", "drop"],
+        ["restore", "saved"],
+        ["status"],
+    ]:
+        refusal = millrace(command, "b/job.sql", *rest, cwd=tmp_path, status=2).stderr
+        assert "another script of that name, a/job.sql" in refusal
+    millrace("check", "b/job.sql", "--offline", cwd=tmp_path)
+    assert slots(database) == 1
+
+    # Naming the state hands it over.
+    millrace("run", "b/job.sql", "--once", "--state", "millrace-state/job", cwd=tmp_path)
+    millrace("drop", "a/job.sql", cwd=tmp_path, status=2)
+    millrace("drop", "b/job.sql", cwd=tmp_path)
+    assert slots(database) == 0
+    assert not (tmp_path / "millrace-state/job").exists()
+
+
+def test_a_job_is_found_after_its_project_or_script_moves(script, tmp_path, index, opensearch):
+    first, second = tmp_path / "first", tmp_path / "second"
+    save(first / "a/job.sql", script())
+    save(first / "b/job.sql", script(sink={"index": "another"}))
+    millrace("run", "a/job.sql", "--once", cwd=first)
+    shutil.copytree(first, second)
+    millrace("drop", "b/job.sql", cwd=second, status=2)
+    with opensearch.index() as other:
+        save(second / "a/job.sql", script("n", sink={"index": other.name}))
+        millrace("rebuild", "a/job.sql", cwd=second)
+        assert values(other) == {1: 5}
+
+        # Once the script has gone from its place, what the job writes decides.
+        (second / "a").rename(second / "c")
+        for command in ["drop", "rebuild"]:
+            refusal = millrace(command, "b/job.sql", cwd=second, status=2).stderr
+            assert f"a job that writes index {other.name}" in refusal
+        save(second / "c/job.sql", script("n + 1", sink={"index": other.name}))
+        millrace("rebuild", "c/job.sql", cwd=second)
+        assert values(other) == {1: 6}
+
+
+def test_finished_scripts_of_one_name_run_in_turn(tmp_path):
+    for number in "1", "2", "1":
+        save(tmp_path / number / "job.sql", f"SELECT {number}")
+        assert millrace("run", f"{number}/job.sql", cwd=tmp_path).stdout == f"+I[{number}]\n"
+
+
+@pytest.mark.parametrize("emptied", [False, True])
+def test_a_lost_database_is_damage_and_no_new_job(script, make_job, index, emptied):
+    job = make_job(script())
+    job.run_once()
+    job.command("backup", "saved")
+    shutil.rmtree(job.state_dir / "db")
+    if emptied:
+        (job.state_dir / "db").mkdir()
+    for command in ["run", "--once"], ["status"], ["check"], ["rebuild"], ["drop"]:
+        assert "state is damaged" in job.command(*command, status=1).stderr
+    job.command("restore", "saved")
+    job.command("rebuild")
+    assert values(index) == {1: 20}
+
+
+def test_a_backup_inside_the_state_is_refused(make_job):
+    job = make_job("SELECT 1")
+    job.run()
+    (job.directory / "link").symlink_to(job.state_dir)
+    for target in [job.state_dir / "new/er", "millrace-state/job/scratch", "link/saved"]:
+        assert "inside the state directory" in job.command("backup", target, status=2).stderr
+    job.command("backup", "millrace-state/job/../job-saved")
+
+
 def test_flags_of_the_flink_client(tmp_path):
     (tmp_path / "init.sql").write_text("CREATE VIEW v AS SELECT FROM_UNIXTIME(0) AS t")
     (tmp_path / "job.sql").write_text("SELECT * FROM v")
@@ -92,7 +178,8 @@ def test_state_is_private_and_has_one_owner(script, make_job, index, database):
     eventually_equal(lambda: values(index), {1: 20}, job=job)
     assert "Another millrace" in job.run(status=1).stderr
     job.stop()
-    assert stat.S_IMODE(job.state_dir.stat().st_mode) == 0o700
+    for folder in ".", "db", "scratch":
+        assert stat.S_IMODE((job.state_dir / folder).stat().st_mode) == 0o700
     secret = database.server.password.encode()
     assert not [
         path for path in job.state_dir.rglob("*") if path.is_file() and secret in path.read_bytes()

@@ -11,6 +11,7 @@
 #include "connectors/files/file.h"
 #include "plan/tables.h"
 #include "sql/lexer.h"
+#include "sql/quoting.h"
 
 namespace millrace::shell {
 namespace {
@@ -44,14 +45,9 @@ std::string spacing(std::string_view gap) {
   return std::string(gap.substr(0, gap.find_first_not_of(" \t\n")));
 }
 
-std::string quote_name(std::string_view name) {
-  std::string quoted = "`";
-  for (const char c : name) quoted.append(c == '`' ? 2 : 1, c);
-  return quoted + "`";
-}
-
 Type with_quoted_names(Type type) {
-  for (Field& field : type.fields) field = {quote_name(field.name), with_quoted_names(field.type)};
+  for (Field& field : type.fields)
+    field = {sql::quote_if_needed(field.name), with_quoted_names(field.type)};
   return type;
 }
 
@@ -167,17 +163,17 @@ std::string ScriptWriter::hide(const std::string& owner, const Option& option) {
 
 std::string declaration_of(const sql::CreateTable& create, const TableSpec& table) {
   std::vector<std::string> path;
-  for (const sql::Name& part : create.name.path) path.push_back(quote_name(part.text));
+  for (const sql::Name& part : create.name.path) path.push_back(sql::quote_if_needed(part.text));
   std::vector<std::string> elements;
   for (const ColumnSpec& column : table.columns) {
     elements.push_back(fmt::format(
-        "{} {}{}{}", quote_name(column.name), with_quoted_names(column.type).to_string(),
+        "{} {}{}{}", sql::quote_if_needed(column.name), with_quoted_names(column.type).to_string(),
         column.not_null ? " NOT NULL" : "",
         column.metadata_key.empty() ? "" : " METADATA FROM " + quote_literal(column.metadata_key)));
   }
   std::vector<std::string> key;
   for (const std::size_t column : table.primary_key)
-    key.push_back(quote_name(table.columns[column].name));
+    key.push_back(sql::quote_if_needed(table.columns[column].name));
   if (!key.empty()) elements.push_back("PRIMARY KEY (" + join(key, ", ") + ") NOT ENFORCED");
   std::vector<std::string> options;
   for (const Option& option : create.definition.options.entries)

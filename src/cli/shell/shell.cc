@@ -36,7 +36,8 @@ bool is_bare_command(std::string_view line) {
 class Shell {
  public:
   explicit Shell(const Arguments& arguments)
-      : workspace_{arguments.state_directory.empty() ? kDefaultFolder : arguments.state_directory,
+      : workspace_{arguments.state_directory.empty() ? kDefaultStateFolder
+                                                     : arguments.state_directory,
                    memory_limit(arguments.memory), arguments.verbose},
         jobs_(workspace_, console_),
         session_(parse_settings(arguments.settings), workspace_, console_, jobs_) {}

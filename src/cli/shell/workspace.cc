@@ -6,6 +6,7 @@
 #include <future>
 
 #include "job/commands/inspection.h"
+#include "job/stored/state_directory.h"
 #include "state/store.h"
 
 namespace millrace::shell {
@@ -34,7 +35,7 @@ Process::Setup Workspace::setup(const std::string& command, const std::string& n
 }
 
 std::string Workspace::command_line(const std::string& command, const std::string& name) const {
-  if (folder == kDefaultFolder)
+  if (folder == kDefaultStateFolder)
     return fmt::format("millrace {} {}", command, script(name).string());
   return fmt::format("millrace {} '{}' --state '{}'", command, script(name).string(),
                      state(name).string());
@@ -44,12 +45,9 @@ bool Workspace::forget(const std::string& name) const {
   std::error_code absent;
   if (Store::exists(state(name))) return false;
   if (!is_saved_script(script(name))) return true;
-  // Without a store the directory holds only a lock and an empty folder.
-  for (const fs::path& path : {state(name) / "scratch", state(name) / "millrace.lock", state(name),
-                               log(name), output(name), script(name)}) {
-    fs::remove(path, absent);
-  }
-  if (folder.filename() == kDefaultFolder) fs::remove(folder, absent);
+  StateDirectory::remove(state(name));
+  for (const fs::path& path : {log(name), output(name), script(name)}) fs::remove(path, absent);
+  if (folder.filename() == kDefaultStateFolder) fs::remove(folder, absent);
   return true;
 }
 

@@ -6,11 +6,9 @@
 
 #include "cli/shell/console.h"
 #include "cli/shell/process.h"
-#include "job/job.h"
+#include "job/default_state.h"
 
 namespace millrace::shell {
-
-constexpr const char* kDefaultFolder = "millrace-state";
 
 // Where the shell's jobs and queries keep their files: NAME.sql, NAME.log and the state in NAME/.
 // The script is saved before the state exists and removed after it, so whatever a job has made

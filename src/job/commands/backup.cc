@@ -16,6 +16,15 @@ namespace fs = std::filesystem;
 
 namespace {
 
+bool lies_within(const fs::path& path, const fs::path& folder) {
+  std::error_code absent;
+  for (fs::path at = fs::weakly_canonical(fs::absolute(path)); at.has_relative_path();
+       at = at.parent_path()) {
+    if (fs::equivalent(at, folder, absent)) return true;
+  }
+  return false;
+}
+
 // Empty if there is no state, if it has never run, or if it is too damaged to tell.
 std::string present_job_id(const JobOptions& options) {
   if (!Store::exists(options.state_directory)) return "";
@@ -50,6 +59,12 @@ void refuse_foreign_backup(const JobRecord& backup, const std::string& fingerpri
 }  // namespace
 
 void back_up_job(const JobOptions& options, const fs::path& backup) {
+  if (lies_within(backup, options.state_directory)) {
+    throw script_error({},
+                       fmt::format("{} is inside the state directory, and would be lost with it.",
+                                   backup.string()),
+                       "Name a new directory elsewhere, best on another disk.");
+  }
   if (fs::exists(backup) && !fs::is_empty(backup)) {
     throw script_error({}, fmt::format("{} already holds files.", backup.string()),
                        "Name a new directory for the backup.");

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <future>
 
 #include "job/delivery.h"
-#include "job/opened_job.h"
 #include "job/stored/job_record.h"
 #include "job/stored/state_snapshot.h"
 
@@ -38,31 +38,36 @@ void check_sink_keys(const Connectors& connectors, Findings& findings) {
 
 }  // namespace
 
-Findings inspect_servers(Connectors& connectors, Store* store) {
-  Findings findings;
-  for (std::size_t source = 0; source < connectors.sources.size(); ++source) {
-    const std::optional<Position> position =
-        store ? JobRecord(*store).position(source) : std::nullopt;
-    findings.attempt([&] { connectors.sources[source]->inspect(position, findings); });
-  }
+Findings inspect_servers(Connectors& connectors, Store* store, const StopSignal& stop) {
+  // All at once, since most of the time goes into waiting for logins.
+  std::vector<std::future<Findings>> inspections;
+  const auto start = [&](auto& connector, auto stored) {
+    inspections.push_back(std::async(std::launch::async, [&connector, stored] {
+      Findings found;
+      found.attempt([&] { connector.inspect(stored, found); });
+      return found;
+    }));
+  };
+  for (std::size_t source = 0; source < connectors.sources.size(); ++source)
+    start(*connectors.sources[source], store ? JobRecord(*store).position(source) : std::nullopt);
   for (std::size_t number = 0; number < connectors.sinks.size(); ++number) {
     Sink& sink = *connectors.sinks[number];
-    const std::string state = store ? store->note(sink_state_note(number, sink)).value_or("") : "";
-    findings.attempt([&] { sink.inspect(state, findings); });
+    start(sink, store ? store->note(sink_state_note(number, sink)).value_or("") : "");
+  }
+
+  Findings findings;
+  for (std::future<Findings>& inspection : inspections) {
+    while (inspection.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) {
+      if (!stop.requested()) continue;
+      connectors.stop_sources.request();
+      connectors.stop_sinks.request();
+      return {};
+    }
+    const Findings found = inspection.get();
+    std::ranges::copy(found.errors, std::back_inserter(findings.errors));
+    std::ranges::copy(found.warnings, std::back_inserter(findings.warnings));
   }
   return findings;
-}
-
-Findings inspect_servers(Connectors& connectors, Store* store, const StopSignal& stop) {
-  auto inspection =
-      std::async(std::launch::async, [&] { return inspect_servers(connectors, store); });
-  while (inspection.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) {
-    if (!stop.requested()) continue;
-    connectors.stop_sources.request();
-    connectors.stop_sinks.request();
-    return {};
-  }
-  return inspection.get();
 }
 
 Findings check_job(const Plan& plan, const JobOptions& options, const StopSignal& stop) {

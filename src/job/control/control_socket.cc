@@ -14,7 +14,6 @@
 namespace millrace {
 namespace {
 
-constexpr const char* kSocketFile = "control.sock";
 constexpr timeval kClientTimeout{.tv_sec = 5};
 
 // Binds or connects. A socket's path may have only 107 bytes, so it goes through a descriptor.
@@ -23,7 +22,7 @@ bool attach(int socket, const std::filesystem::path& directory,
   const int folder = ::open(directory.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC);
   if (folder < 0) return false;
   sockaddr_un address{.sun_family = AF_UNIX};
-  fmt::format("/proc/self/fd/{}/{}", folder, kSocketFile)
+  fmt::format("/proc/self/fd/{}/{}", folder, kControlSocketFile)
       .copy(address.sun_path, sizeof address.sun_path - 1);
   const bool attached =
       call(socket, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
@@ -78,7 +77,7 @@ bool ControlRequest::abandoned() const {
 }
 
 ControlServer::ControlServer(const std::filesystem::path& state_directory, Doorbell& doorbell)
-    : path_(state_directory / kSocketFile),
+    : path_(state_directory / kControlSocketFile),
       doorbell_(doorbell),
       socket_(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
   ::unlink(path_.c_str());

@@ -15,6 +15,8 @@
 // A connection carries one request and one answer.
 namespace millrace {
 
+constexpr const char* kControlSocketFile = "control.sock";
+
 class ControlRequest {
  public:
   ControlRequest(int socket, std::string text);

@@ -29,7 +29,10 @@ Runner::Runner(OpenedJob& job, const StopSignal& stop, Progress& progress, JobCo
       plan_(job.connectors.source_context.plan),
       stop_(stop),
       progress_(progress),
-      writes_before_(counts.writes_delivered) {}
+      writes_before_(counts.writes_delivered),
+      new_job_(job.record().phase() == Phase::New) {
+  job_.outlets = make_outlets(job.store(), plan_, job.connectors.sinks);
+}
 
 Runner::~Runner() {
   job_.opened.connectors.stop_sources.request();
@@ -38,56 +41,63 @@ Runner::~Runner() {
 }
 
 bool Runner::run() {
-  if (!start()) return false;
-  bool ended = false;
-  try {
-    ended = follow();
-  } catch (const SourceFailure& failure) {
-    deliver_what_is_complete();
-    // Nothing was published, and the files may well be corrected before the next run.
-    if (job_.pipeline->loading() && job_.opened.connectors.only_rereads()) mark_ended();
-    std::rethrow_exception(failure.cause);
-  }
+  if (!start_delivering()) return false;
+  bool ended = follow([this] { report_progress(); });
   if (ended) {
-    if (letter_copier_) letter_copier_->finish();
-    for (const auto& thread : job_.sink_threads) thread->finish();
-    ended =
-        wait_until([&] { return std::ranges::all_of(job_.sink_threads, &SinkThread::finished); });
+    ended = finish_delivering();
   } else {
-    if (delivers() && !job_.pipeline->drained())
-      log::info("Stopping, after up to five seconds for pending writes.");
-    deliver_what_is_complete();
+    wind_down();
   }
-  const bool all_delivered =
-      ended || (job_.opened.options().linger && job_.between_transactions() && idle());
-  if (all_delivered && std::ranges::all_of(job_.inlets, &Inlet::finished)) mark_ended();
-  update_counts();
-  if (job_.opened.options().exits_after) job_.pipeline->state().abandon_memory();
+  conclude(ended);
   return ended;
 }
 
-bool Runner::start() {
-  Connectors& connectors = job_.opened.connectors;
-  const bool new_job = job_.opened.record().phase() == Phase::New;
-  const Clock clock = std::chrono::system_clock::now;
-  job_.outlets = make_outlets(job_.opened.store(), plan_, connectors.sinks);
+bool Runner::serve() {
+  if (!start_delivering()) return false;
+  while (follow([] {})) {
+    attend();
+    job_.doorbell.wait_for(kIdleInterval);
+  }
+  wind_down();
+  conclude(job_.between_transactions() && idle());
+  return false;
+}
+
+bool Runner::compute(const std::vector<SourceTable>& stored_tables) {
+  if (!start_reading()) return false;
+  if (new_job_) replay_stored_rows(stored_tables);
+  const bool ended = follow([this] {
+    if (job_.counts.loading) report_progress();
+  });
+  conclude(ended);
+  return ended;
+}
+
+bool Runner::start_delivering() {
+  const ConnectorContext& context = job_.opened.connectors.sink_context;
   for (const auto& outlet : job_.outlets) {
-    if (!delivers()) break;
     job_.sink_threads.push_back(
-        std::make_unique<SinkThread>(*outlet, connectors.sink_context, new_job, job_.doorbell));
+        std::make_unique<SinkThread>(*outlet, context, new_job_, job_.doorbell));
   }
   // Sinks first, so that a mistake there leaves no replication slot behind.
-  if (new_job &&
+  if (new_job_ &&
       !wait_until([&] { return std::ranges::all_of(job_.sink_threads, &SinkThread::opened); }))
     return false;
+  if (!start_reading()) return false;
+  if (auto topic = letter_topic(plan_))
+    letter_copier_.emplace(std::move(*topic), context, job_.opened.store());
+  return true;
+}
 
+bool Runner::start_reading() {
+  Connectors& connectors = job_.opened.connectors;
   PipelineSetup setup{
       .plan = plan_,
       .store = job_.opened.store(),
       .outlets = job_.outlets,
-      .tables = new_job ? std::vector<SourceTable>() : job_.opened.record().tables(),
+      .tables = new_job_ ? std::vector<SourceTable>() : job_.opened.record().tables(),
       .memory_bytes = job_.opened.memory.state,
-      .clock = clock};
+      .clock = std::chrono::system_clock::now};
   for (std::size_t source = 0; source < connectors.sources.size(); ++source) {
     job_.inlets.push_back({std::make_unique<SourceThread>(
         SourceThread::Setup{source, connectors.sources[source]->name(), connectors.source_context,
@@ -96,7 +106,7 @@ bool Runner::start() {
     for (const SourceTable& table : connectors.sources[source]->tables())
       setup.source_tables.back().push_back(table.id);
   }
-  if (new_job) {
+  if (new_job_) {
     const auto opened = [](const Inlet& inlet) { return inlet.thread->tables().has_value(); };
     if (!wait_until(
             [&] { return std::ranges::count_if(job_.inlets, opened) == std::ssize(job_.inlets); }))
@@ -115,43 +125,80 @@ bool Runner::start() {
   setup.is_throwaway = job_.opened.options().snapshot_only;
   setup.lookups = job_.lookups->factory();
   job_.pipeline.emplace(setup);
-  if (!delivers() && new_job) replay_stored_rows(setup.tables);
-  if (auto topic = letter_topic(plan_); topic && delivers())
-    letter_copier_.emplace(std::move(*topic), connectors.sink_context, job_.opened.store());
+  tables_ = setup.tables;
   return true;
 }
 
-void Runner::replay_stored_rows(const std::vector<SourceTable>& tables) {
+void Runner::replay_stored_rows(const std::vector<SourceTable>& stored_tables) {
   // Messages that could not be decoded are not read again, so their letters stay.
   std::vector<std::string> kept_letters;
-  for (const SourceTable& stored : *stored_tables_)
+  for (const SourceTable& stored : stored_tables)
     kept_letters.push_back(source_rows_name(plan_.sources[stored.id]) + "/");
   job_.pipeline->dead_letters().drop_all(kept_letters);
-  for (const SourceTable& stored : *stored_tables_) {
-    require_same_keys(stored, tables[stored.id], plan_);
+  for (const SourceTable& stored : stored_tables) {
+    require_same_keys(stored, tables_[stored.id], plan_);
     job_.pipeline->replay(stored.id);
   }
 }
 
-bool Runner::follow() {
-  while (!stop_.requested()) {
-    check_sinks();
-    const bool applied = apply_next_batch();
-    if (!job_.pipeline->source_in_transaction()) {
-      if (letter_copier_) notice_dead_letters();
-      if (epoch_is_over(applied)) commit();
-      if (!applied && std::ranges::all_of(job_.inlets, &Inlet::done) && idle() &&
-          !job_.opened.options().linger)
+// Returns true once the sources have ended and all is done, and false on a stop.
+bool Runner::follow(const std::function<void()>& report) {
+  try {
+    while (!stop_.requested()) {
+      const bool applied = step();
+      if (!applied && job_.between_transactions() &&
+          std::ranges::all_of(job_.inlets, &Inlet::done) && idle())
         return true;
+      attend();
+      report();
+      if (!applied) job_.doorbell.wait_for(backlog_ ? kBacklogPause : kIdleInterval);
     }
-    update_counts();
-    desk_.serve();
-    monitor_feed_.serve();
-    const bool reports = !job_.opened.options().linger && (delivers() || job_.counts.loading);
-    if (reports && progress_.due()) progress_.report(job_.counts);
-    if (!applied) job_.doorbell.wait_for(backlog_ ? kBacklogPause : kIdleInterval);
+    return false;
+  } catch (const SourceFailure& failure) {
+    deliver_what_is_complete();
+    // Nothing was published, and the files may well be corrected before the next run.
+    if (job_.pipeline->loading() && job_.opened.connectors.only_rereads()) mark_ended();
+    std::rethrow_exception(failure.cause);
   }
-  return false;
+}
+
+// Returns whether there was a batch to apply.
+bool Runner::step() {
+  check_sinks();
+  const bool applied = apply_next_batch();
+  if (job_.between_transactions()) {
+    if (letter_copier_) notice_dead_letters();
+    if (epoch_is_over(applied)) commit();
+  }
+  return applied;
+}
+
+void Runner::attend() {
+  update_counts();
+  desk_.serve();
+  monitor_feed_.serve();
+}
+
+void Runner::report_progress() {
+  if (progress_.due()) progress_.report(job_.counts);
+}
+
+bool Runner::finish_delivering() {
+  if (letter_copier_) letter_copier_->finish();
+  for (const auto& thread : job_.sink_threads) thread->finish();
+  return wait_until([&] { return std::ranges::all_of(job_.sink_threads, &SinkThread::finished); });
+}
+
+void Runner::wind_down() {
+  if (!job_.pipeline->drained())
+    log::info("Stopping, after up to five seconds for pending writes.");
+  deliver_what_is_complete();
+}
+
+void Runner::conclude(bool all_delivered) {
+  if (all_delivered && std::ranges::all_of(job_.inlets, &Inlet::finished)) mark_ended();
+  update_counts();
+  if (job_.opened.options().exits_after) job_.pipeline->state().abandon_memory();
 }
 
 bool Runner::apply_next_batch() {
@@ -277,13 +324,11 @@ bool Runner::wait_until(const std::function<bool()>& condition) {
 }
 
 void compute_result(OpenedJob& job, const StopSignal& stop,
-                    std::vector<SourceTable> stored_tables) {
+                    const std::vector<SourceTable>& stored_tables) {
   Progress progress;
   JobCounts counts;
-  Runner runner(job, stop, progress, counts);
-  runner.only_compute(std::move(stored_tables));
   try {
-    if (!runner.run()) throw Stopped();
+    if (!Runner(job, stop, progress, counts).compute(stored_tables)) throw Stopped();
   } catch (const TransactionInterrupted& interrupted) {
     throw interrupted.cause;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -19,22 +20,32 @@ class Runner {
   Runner(OpenedJob& job, const StopSignal& stop, Progress& progress, JobCounts& counts);
   ~Runner();
 
-  // Makes run() deliver nothing. A new job starts by feeding in the stored rows of `stored_tables`.
-  void only_compute(std::vector<SourceTable> stored_tables) {
-    stored_tables_ = std::move(stored_tables);
-  }
+  // Call one of these three, once. Each returns whether the job came to its end, rather than being
+  // stopped. They throw TransactionInterrupted if the job must start over, and Stopped if it is
+  // stopped while a lookup is waited for.
 
-  // Returns whether the job came to its end. Throws TransactionInterrupted if it must start over,
-  // and Stopped if it is stopped while a lookup is waited for.
+  // Reads and delivers until the sources end.
   bool run();
+  // The same in silence, but it goes on serving requests until it is stopped.
+  bool serve();
+  // Reads until the sources end, and delivers nothing. A new job starts by feeding in the stored
+  // rows of `stored_tables`.
+  bool compute(const std::vector<SourceTable>& stored_tables);
 
  private:
   using Steady = std::chrono::steady_clock;
 
-  bool delivers() const { return !stored_tables_; }
-  bool start();
-  void replay_stored_rows(const std::vector<SourceTable>& tables);
-  bool follow();
+  bool delivers() const { return !job_.sink_threads.empty(); }
+  bool start_delivering();
+  bool start_reading();
+  void replay_stored_rows(const std::vector<SourceTable>& stored_tables);
+  bool follow(const std::function<void()>& report);
+  bool step();
+  void attend();
+  void report_progress();
+  bool finish_delivering();
+  void wind_down();
+  void conclude(bool all_delivered);
   bool apply_next_batch();
   bool epoch_is_over(bool input_waiting);
   void commit();
@@ -53,8 +64,9 @@ class Runner {
   const StopSignal& stop_;
   Progress& progress_;
   const std::uint64_t writes_before_;
+  const bool new_job_;
 
-  std::optional<std::vector<SourceTable>> stored_tables_;
+  std::vector<SourceTable> tables_;  // Indexed like Plan::sources.
   std::optional<LetterCopier> letter_copier_;
   std::uint64_t letters_committed_ = 0;
   std::size_t next_inlet_ = 0;
@@ -65,6 +77,7 @@ class Runner {
 
 // Reads the sources up to the present, and delivers nothing. A new job is left with its whole
 // result in the first generation of each outbox. Throws Stopped if it is stopped.
-void compute_result(OpenedJob& job, const StopSignal& stop, std::vector<SourceTable> stored_tables);
+void compute_result(OpenedJob& job, const StopSignal& stop,
+                    const std::vector<SourceTable>& stored_tables);
 
 }  // namespace millrace

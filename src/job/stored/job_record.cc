@@ -65,13 +65,13 @@ std::string JobRecord::destination_line(std::string_view table, std::string_view
   return fmt::format("table {}{}{}\n", table, kWrites, destination);
 }
 
-bool JobRecord::shares_destination(const std::string& fingerprint) const {
-  const std::vector<std::string> own = destinations_in(store_.note("fingerprint").value_or(""));
-  return std::ranges::find_first_of(own, destinations_in(fingerprint)) != own.end();
+bool JobRecord::shares_destination(const std::string& other) const {
+  const std::vector<std::string> own = destinations_in(fingerprint());
+  return std::ranges::find_first_of(own, destinations_in(other)) != own.end();
 }
 
 std::string JobRecord::describe_destinations() const {
-  return join(destinations_in(store_.note("fingerprint").value_or("")), ", ");
+  return join(destinations_in(fingerprint()), ", ");
 }
 
 std::string JobRecord::fingerprint() const { return store_.note("fingerprint").value_or(""); }
@@ -84,7 +84,7 @@ Shard JobRecord::shard() const { return shard_in(fingerprint()); }
 
 std::optional<Error> JobRecord::shard_refusal(Shard wanted) const {
   const Shard own = shard();
-  if (own == wanted || !store_.note("fingerprint")) return std::nullopt;
+  if (own == wanted || fingerprint().empty()) return std::nullopt;
   const auto name = [](Shard each) {
     return each.is_whole() ? "the job without shards" : "shard " + each.to_string();
   };
@@ -101,19 +101,19 @@ std::optional<Error> JobRecord::shard_refusal(Shard wanted) const {
        .blame = Blame::Script});
 }
 
-std::optional<Error> JobRecord::refusal(const std::string& fingerprint) const {
-  if (std::optional<Error> refused = shard_refusal(shard_in(fingerprint))) return refused;
+std::optional<Error> JobRecord::refusal(const std::string& wanted) const {
+  if (std::optional<Error> refused = shard_refusal(shard_in(wanted))) return refused;
   if (const auto reason = store_.note("rebuild needed"); reason && !reason->empty())
     return Error({.cause = *reason, .fix = "Run `millrace rebuild JOB.sql`."});
-  if (matches(fingerprint) || phase() == Phase::New) return std::nullopt;
-  const std::string stored = store_.note("fingerprint").value_or("");
+  if (matches(wanted) || phase() == Phase::New) return std::nullopt;
+  const std::string stored = fingerprint();
   std::string fix =
       "Undo the change, or run `millrace rebuild JOB.sql` to bring the index to the new script.";
-  if (!shares_destination(fingerprint))
+  if (!shares_destination(wanted))
     fix += " If this is another job whose script has the same name, give it its own --state.";
   return Error({.cause = "The script has changed since the job's state was built:" +
-                         lines_only_in(stored, fingerprint, "was:") +
-                         lines_only_in(fingerprint, stored, "now:"),
+                         lines_only_in(stored, wanted, "was:") +
+                         lines_only_in(wanted, stored, "now:"),
                 .fix = fix,
                 .blame = Blame::Script});
 }

@@ -26,7 +26,7 @@ class JobRecord {
   explicit JobRecord(Store& store);
 
   // Why the job with this fingerprint cannot go on from this state, if it cannot.
-  std::optional<Error> refusal(const std::string& fingerprint) const;
+  std::optional<Error> refusal(const std::string& wanted) const;
   // Makes the store serve that job, or throws the refusal.
   void claim(const std::string& fingerprint, const std::vector<SourceLayout>& layouts);
   // The same without asking, for a store whose derived state is empty.
@@ -36,8 +36,8 @@ class JobRecord {
 
   // How a fingerprint says where a table's rows go.
   static std::string destination_line(std::string_view table, std::string_view destination);
-  // Whether that job writes to any place that this one does.
-  bool shares_destination(const std::string& fingerprint) const;
+  // Whether the job with that fingerprint writes to any place that this one does.
+  bool shares_destination(const std::string& other) const;
   // Where this job writes, for a message.
   std::string describe_destinations() const;
 

@@ -5,7 +5,10 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <fstream>
+
 #include "base/error.h"
+#include "job/control/control_socket.h"
 #include "state/store.h"
 
 namespace millrace {
@@ -15,7 +18,12 @@ namespace fs = std::filesystem;
 
 constexpr const char* kLockFile = "millrace.lock";
 constexpr const char* kScratch = "scratch";
+constexpr const char* kScriptNote = "script";
+constexpr const char* kScriptDraft = "script.new";
 constexpr const char* kChooseAnother = "Name another directory with --state.";
+
+// Links are not followed: one that is pointed at a new version still names the same script.
+fs::path spelt_out(const fs::path& path) { return fs::absolute(path).lexically_normal(); }
 
 }  // namespace
 
@@ -36,9 +44,9 @@ StateDirectory::StateDirectory(fs::path path) : path_(std::move(path)) {
            .fix = "Name an empty or new directory with --state.",
            .blame = Blame::Script});
     }
-    // A mounted volume may belong to someone else, whose choice then stands.
-    fs::permissions(path_, fs::perms::owner_all, failure);
   }
+  // This fails on a volume that belongs to someone else, so each folder in it is private too.
+  fs::permissions(path_, fs::perms::owner_all, failure);
   lock_ = ::open((path_ / kLockFile).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
   if (lock_ < 0)
     throw system_error("Cannot write to the state directory " + path_.string(), kChooseAnother);
@@ -63,19 +71,33 @@ bool StateDirectory::is_in_use(const fs::path& path) {
 
 fs::path StateDirectory::scratch(const fs::path& path) { return path / kScratch; }
 
+void StateDirectory::note_script(const fs::path& script) const {
+  if (script.empty() || noted_script(path_) == spelt_out(script)) return;
+  std::ofstream draft(path_ / kScriptDraft);
+  draft << spelt_out(script).lexically_relative(spelt_out(path_)) << '\n' << std::flush;
+  if (!draft) throw system_error("Cannot write to the state directory " + path_.string());
+  fs::rename(path_ / kScriptDraft, path_ / kScriptNote);
+}
+
+fs::path StateDirectory::noted_script(const fs::path& path) {
+  fs::path script;
+  std::ifstream(path / kScriptNote) >> script;
+  return script.empty() ? script : spelt_out(path / script);
+}
+
 fs::path StateDirectory::clear_scratch() const {
   fs::remove_all(path_ / kScratch);
   fs::create_directory(path_ / kScratch);
+  fs::permissions(path_ / kScratch, fs::perms::owner_all);
   return path_ / kScratch;
 }
 
-void StateDirectory::remove() const {
-  Store::destroy(path_);
-  fs::remove_all(path_ / kScratch);
-  fs::remove(path_ / "control.sock");
-  fs::remove(path_ / kLockFile);
+void StateDirectory::remove(const fs::path& path) {
+  Store::destroy(path);
+  for (const char* entry : {kScratch, kScriptNote, kScriptDraft, kControlSocketFile, kLockFile})
+    fs::remove_all(path / entry);
   std::error_code not_empty;
-  fs::remove(path_, not_empty);
+  fs::remove(path, not_empty);
 }
 
 }  // namespace millrace
