@@ -16,7 +16,7 @@ include(cmake/rocksdb.cmake)
 
 add_layer(base PUBLIC fmt::fmt Threads::Threads PRIVATE absl::strings spdlog::spdlog PkgConfig::xxhash CURL::libcurl OpenSSL::SSL)
 add_layer(types PUBLIC millrace_base PRIVATE absl::strings absl::time absl::flat_hash_map simdjson::simdjson)
-add_layer(sql PUBLIC millrace_types)
+add_layer(sql PUBLIC millrace_types PRIVATE PkgConfig::icu)
 add_layer(functions PUBLIC millrace_types PRIVATE absl::strings PkgConfig::gmp PkgConfig::pcre2 PkgConfig::icu OpenSSL::Crypto simdjson::simdjson)
 add_layer(plan PUBLIC millrace_sql millrace_functions)
 add_layer(state PUBLIC millrace_types absl::btree absl::flat_hash_map PRIVATE rocksdb)

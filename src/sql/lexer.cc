@@ -1,6 +1,7 @@
 #include "sql/lexer.h"
 
 #include <fmt/core.h>
+#include <unicode/utf8.h>
 
 #include <algorithm>
 #include <charconv>
@@ -29,10 +30,10 @@ constexpr std::string_view kSymbols[] = {"<>", "<=", ">=", "!=", "||", "=>", "("
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 void append_utf8(std::string& out, std::uint32_t code_point) {
-  static constexpr unsigned char kLeads[] = {0x00, 0xC0, 0xE0, 0xF0};
-  int trailing = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
-  out += static_cast<char>(kLeads[trailing] | code_point >> (6 * trailing));
-  while (trailing-- > 0) out += static_cast<char>(0x80 | (code_point >> (6 * trailing) & 0x3F));
+  std::uint8_t bytes[U8_MAX_LENGTH];
+  std::size_t size = 0;
+  U8_APPEND_UNSAFE(bytes, size, code_point);
+  out.append(bytes, bytes + size);
 }
 
 // The escape that starts `rest`, just after its backslash, as a code point. Empty if it is none.
