@@ -199,6 +199,20 @@ def test_a_first_login_needs_no_tls(db, index, make_job):
     assert mirror.values() == {1: "a", 2: "b"}
 
 
+def test_a_snapshot_waits_for_a_prepared_statement_and_needs_one_at_a_time(index, make_job):
+    with (
+        make_server("mariadb", {"max_prepared_stmt_count": "0"}) as server,
+        MysqlDatabase(server) as db,
+    ):
+        db.execute(f"{TABLE}; INSERT INTO t VALUES (3, 'c')")
+        db.execute("CREATE TABLE t2 LIKE t; INSERT INTO t2 VALUES (4, 'd')")
+        mirror = Mirror(db, index, make_job, table="t2?")
+        mirror.job.start()
+        mirror.job.wait_for_stderr("Raise max_prepared_stmt_count")
+        db.execute("SET GLOBAL max_prepared_stmt_count = 1")
+        mirror.expect({1: "a", 2: "b", 3: "c", 4: "d"})
+
+
 def test_check_names_the_settings_that_hide_changes(db, index, make_job):
     db.execute(f"{TABLE}; SET GLOBAL binlog_format = MIXED, GLOBAL binlog_row_image = MINIMAL")
     try:

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from support import eventually
 from support.mysql import MysqlDatabase
 
 PRINTED = object()  # The text that the server itself prints.
@@ -191,6 +192,23 @@ def test_the_log_finds_snapshot_rows_by_keys_of_any_type(mysql_database, index, 
     mysql_database.execute("DELETE FROM t WHERE n = 1; UPDATE t SET n = 3, b = 'É'")
     assert "again" not in job.run_once().stderr
     assert index.documents() == {"3": {"n": 3, "twice": 6}}
+
+
+def test_a_snapshot_does_not_read_a_number_as_the_type_it_had(mysql_database, index, make_job):
+    database = mysql_database
+    database.execute("""CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1, 7);
+        LOCK TABLES t WRITE""")
+    job = make_job(f"""
+        CREATE TABLE t (id INT, v DOUBLE) {database.source("t", {"scan.startup.mode": "snapshot"})};
+        CREATE TABLE o (id INT, v DOUBLE, PRIMARY KEY (id) NOT ENFORCED) {index.sink()};
+        INSERT INTO o SELECT * FROM t""")
+    job.start()
+    waiting = f"""SELECT COUNT(*) FROM information_schema.processlist
+        WHERE info LIKE 'EXPLAIN%{database.name}%'"""
+    eventually(lambda: database.value(waiting), job=job)
+    database.execute("ALTER TABLE t MODIFY v FLOAT; UNLOCK TABLES")
+    job.wait()
+    assert index.documents() == {"1": {"id": 1, "v": 7}}
 
 
 def test_server_time_zone_decides_how_a_timestamp_reads(mariadb, index, make_job):

@@ -101,26 +101,4 @@ bool ColumnType::is_logged_as(const LoggedColumn& logged) const {
   }
 }
 
-std::string select_expression(const Column& column) {
-  const std::string name = quote_name(column.name);
-  switch (ColumnType(column).form) {
-    case Integer:
-    case Decimal:
-      return column.type_name.ends_with("zerofill") ? name + " + 0" : name;
-    case Year:
-      return name + " + 0";
-    case Float:
-    case Double:
-      return name + " + 0e0";  // Or it may print with fewer digits than it has.
-    case Enum:
-    case Set:
-      return "CONVERT(" + name + " USING utf8mb4)";
-    case Uuid:
-    case Inet:
-      return "UNHEX(HEX(" + name + "))";
-    default:
-      return name;
-  }
-}
-
 }  // namespace millrace::mysql

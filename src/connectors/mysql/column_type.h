@@ -54,7 +54,4 @@ struct ColumnType {
   std::vector<std::string> labels;
 };
 
-// The expression that a snapshot selects for a column.
-std::string select_expression(const Column& column);
-
 }  // namespace millrace::mysql

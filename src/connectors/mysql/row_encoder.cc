@@ -1,20 +1,11 @@
 #include "connectors/mysql/row_encoder.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/hash.h"
 #include "types/row.h"
 
 namespace millrace::mysql {
-
-std::int64_t RowEncoder::Input::read_integer(std::string_view value) const {
-  if (logged) return reader.integer_from_log(value);
-  const bool negative = value.starts_with('-');
-  std::uint64_t magnitude = 0;
-  std::from_chars(value.begin() + negative, value.end(), magnitude);
-  return static_cast<std::int64_t>(negative ? -magnitude : magnitude);
-}
 
 RowEncoder::RowEncoder(const CapturedTable& table, const Relation& relation,
                        const TimeZone& job_zone)
@@ -31,8 +22,9 @@ RowEncoder::RowEncoder(const CapturedTable& table, const Relation& relation,
   const ColumnNames names = relation.fetched_names();
   for (const ColumnSpec& declared : table.options->spec->columns) {
     if (const auto input = is_read(declared) ? find_name(declared.name, names) : std::nullopt) {
-      declare_read({*input,
-                    ValueDecoder::holds_as_it_is(inputs_[*input].reader.type(), declared.type),
+      const ColumnType& type = inputs_[*input].reader.type();
+      declare_read({*input, ValueDecoder::holds_as_it_is(type, declared.type),
+                    type.form == ColumnType::Form::Double && declared.type.id == TypeId::Double,
                     ValueDecoder(relation.fetched[*input], declared, server_zone)});
     } else {
       declare_unread(declared, job_zone);
@@ -66,7 +58,7 @@ Slice RowEncoder::add_key(EventList& out, Cells cells) {
     if (const Cell& cell = cells[input.cell]; !cell) {
       append_null(out.bytes);
     } else if (input.reader.type().form == ColumnType::Form::Integer) {
-      append_int64(out.bytes, input.read_integer(*cell));
+      append_int64(out.bytes, input.reader.integer(*cell));
     } else {
       append_bytes(out.bytes, input.read(*cell));
     }

@@ -15,6 +15,7 @@ namespace millrace::mysql {
 struct ColumnReader {
   std::size_t input;
   bool is_plain_integer;
+  bool is_plain_double;
   ValueDecoder decoder;
 };
 
@@ -45,7 +46,6 @@ class RowEncoder : public RowEvents<RowEncoder, Cell, ColumnReader> {
     std::string_view read(std::string_view value) {
       return logged ? reader.from_log(*logged, value) : reader.from_snapshot(value);
     }
-    std::int64_t read_integer(std::string_view value) const;
   };
 
   void append_column(ByteBuffer& out, ColumnReader& reader, Cells cells) {
@@ -53,7 +53,9 @@ class RowEncoder : public RowEvents<RowEncoder, Cell, ColumnReader> {
     if (const Cell& cell = cells[input.cell]; !cell) {
       append_null(out);
     } else if (reader.is_plain_integer) {
-      append_int64(out, input.read_integer(*cell));
+      append_int64(out, input.reader.integer(*cell));
+    } else if (reader.is_plain_double) {
+      append_real(out, ValueReader::real(*cell));
     } else {
       reader.decoder.append(out, input.read(*cell));
     }

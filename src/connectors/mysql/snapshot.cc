@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "connectors/database/cdc_options.h"
 #include "connectors/database/reading.h"
+#include "connectors/mysql/prepared_scan.h"
 #include "connectors/mysql/row_encoder.h"
 #include "connectors/mysql/server_log.h"
 
@@ -211,14 +212,10 @@ void Snapshot::work(Connection& connection, BatchQueue& queue) {
 
 void Snapshot::copy_range(Connection& connection, const Part& part, const std::string& condition,
                           SourceBatch& batch, BatchQueue& queue) {
-  std::vector<std::string> expressions;
-  for (const Column& column : part.relation->fetched)
-    expressions.push_back(select_expression(column));
-  connection.start_query(fmt::format("SELECT {} FROM {} {}",
-                                     expressions.empty() ? "1" : join(expressions, ", "),
-                                     quote_table(part.relation->name), condition));
+  PreparedScan scan(connection, part.relation->fetched,
+                    quote_table(part.relation->name) + " " + condition);
   RowEncoder encoder(*part.table, *part.relation, job_zone_);
-  for (auto row = connection.next_row(); !row.empty(); row = connection.next_row()) {
+  for (auto row = scan.next_row(); !row.empty(); row = scan.next_row()) {
     encoder.add_new_row(batch, row);
     if (batch.full()) hand_over(batch, queue);
   }

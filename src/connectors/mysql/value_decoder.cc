@@ -92,15 +92,6 @@ ValueReader::ValueReader(const Column& column)
       labels_may_be_cut_(column.charset == "utf8mb4" || column.charset.starts_with("utf16") ||
                          column.charset == "utf32" || column.charset == "gb18030") {}
 
-std::string_view ValueReader::from_snapshot(std::string_view text) {
-  if (type_.form != Float && type_.form != Double) return text;
-  const std::optional<double> number = parse_double(text);
-  if (!number) return text;
-  text_.clear();
-  print_real(*number);
-  return text_.view();
-}
-
 std::string_view ValueReader::from_log(const LoggedColumn& logged, std::string_view bytes) {
   text_.clear();
   ByteReader in(bytes);
@@ -120,7 +111,7 @@ std::string_view ValueReader::from_log(const LoggedColumn& logged, std::string_v
       print_real(std::bit_cast<float>(static_cast<std::uint32_t>(in.little(4))));
       break;
     case Double:
-      print_real(std::bit_cast<double>(in.little(8)));
+      print_real(real(bytes));
       break;
     case Date:
     case Time:
@@ -150,12 +141,12 @@ std::string_view ValueReader::from_log(const LoggedColumn& logged, std::string_v
 }
 
 void ValueReader::print_integer(std::string_view bytes) {
-  const std::int64_t number = integer_from_log(bytes);
+  const std::int64_t number = integer(bytes);
   type_.is_unsigned ? append_unsigned(text_, number) : format_integer(text_, number);
 }
 
 void ValueReader::print_real(double number) {
-  number += 0.0;  // As a snapshot's sum does, this takes the sign off a zero.
+  number += 0.0;  // This takes the sign off a zero.
   type_.form == Float ? format_float(text_, static_cast<float>(number))
                       : format_double(text_, number);
 }

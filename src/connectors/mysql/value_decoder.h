@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <optional>
 #include <string_view>
 
@@ -12,7 +13,7 @@
 namespace millrace::mysql {
 
 // Brings a column's values, from a snapshot or from the log, into one form, so that the two cannot
-// disagree: what select_expression() gives, with text in the column's own character set. For one
+// disagree: the text that the server would print, in the column's own character set. For one
 // thread; a result lasts until the next call.
 class ValueReader {
  public:
@@ -20,15 +21,24 @@ class ValueReader {
 
   const ColumnType& type() const { return type_; }
 
-  std::string_view from_snapshot(std::string_view text);
+  // Takes a cell of a PreparedScan, which holds text or else a number as the log does.
+  std::string_view from_snapshot(std::string_view bytes) {
+    using enum ColumnType::Form;
+    const bool is_number = type_.form == Integer || type_.form == Float || type_.form == Double;
+    return is_number ? from_log({}, bytes) : bytes;
+  }
   // Requires type().is_logged_as(logged). Throws Error if the value is malformed.
   std::string_view from_log(const LoggedColumn& logged, std::string_view bytes);
 
-  // For an integer column. An unsigned BIGINT keeps its bits.
-  std::int64_t integer_from_log(std::string_view bytes) const {
+  // For an integer column, from either. An unsigned BIGINT keeps its bits.
+  std::int64_t integer(std::string_view bytes) const {
     const std::uint64_t number = ByteReader(bytes).little(type_.size);
     const std::size_t spare_bits = type_.is_unsigned ? 0 : 64 - 8 * type_.size;
     return static_cast<std::int64_t>(number << spare_bits) >> spare_bits;
+  }
+  // For a DOUBLE column, from either. The sum takes the sign off a zero.
+  static double real(std::string_view bytes) {
+    return std::bit_cast<double>(ByteReader(bytes).little(sizeof(double))) + 0.0;
   }
 
   // The catalog shows '?' for the characters of a label beyond U+FFFF. Returns whether from_log()
