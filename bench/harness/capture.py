@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -13,14 +14,15 @@ from testbed.postgres import Postgres
 
 from . import command
 from .cases import DISCARD
-from .engines import MILLRACE, Measurement, take_turns
+from .engines import MILLRACE, Measurement, take_turns, warm_up
 from .flink import CDC_TUNING, FlinkJvm, tuned_for_following
 from .job import Follower, following
 from .pipeline.feeds import PostgresFeed
 from .pipeline.shop import CHANGE, POSTGRES_SETTINGS, TRANSACTION_ROWS, new_shop, order_id
+from .processes import CORES
 
-ORDERS = 500_000
-WARM_UP_SHARE = 0.2
+# So many that Flink needs 4 to 10 seconds, as in bench/run.
+ORDERS = {"mysql": 2_000_000, "postgres": 1_000_000}
 TOTAL = "SUM(quantity + CHAR_LENGTH(customer_id))"
 
 # `progress` prints a row only when the engine has reached one of the database's own answers.
@@ -34,6 +36,8 @@ CREATE TABLE progress (total INT) WITH ('connector' = 'print');
 INSERT INTO output SELECT * FROM orders;
 INSERT INTO progress SELECT {total} FROM orders HAVING COUNT(*) = {orders} AND {total} IN {totals};
 """
+# That row waits for the mini-batch, which a sum over all rows gains nothing from prolonging.
+SHORT_MINI_BATCH = {"table.exec.mini-batch.allow-latency": "20ms"}
 
 MYSQL_SETTINGS = {"innodb_buffer_pool_size": "1G", "default_time_zone": "+00:00"}
 MYSQL_ORDERS = """
@@ -61,7 +65,7 @@ class MySQL80(MySQL):
 class Database:
     name: str
     orders: int
-    # Runs statements, each in its own transaction, and gives the value that the last one selects.
+    # Runs statements, each in its own transaction and in any order. Gives what the last selects.
     run: Callable[[list[str]], object]
     source: Callable[[str], AbstractContextManager[str]]
 
@@ -93,7 +97,8 @@ def mysql(orders: float) -> Iterator[Database]:
         def run(statements: list[str]) -> object:
             # An argument of a command is limited to 128 KiB.
             groups = (statements[at : at + 500] for at in range(0, len(statements), 500))
-            return [server.sql(";".join(["USE shop", *group])) for group in groups][-1]
+            with ThreadPoolExecutor(CORES) as pool:
+                return [*pool.map(server.sql, (";".join(["USE shop", *g]) for g in groups))][-1]
 
         @contextmanager
         def source(engine: str) -> Iterator[str]:
@@ -110,8 +115,7 @@ def mysql(orders: float) -> Iterator[Database]:
 def _until(job: Follower, total: int) -> Measurement:
     stopwatch = job.stopwatch()
     job.wait_for_printed(f"[{total}]")
-    job.wait_until(lambda: job.pending_writes() == 0, "the pending writes")
-    return stopwatch()
+    return job.until_delivered(stopwatch)
 
 
 def _run(database: Database, jvm: FlinkJvm, engine: str) -> dict[str, Measurement]:
@@ -125,7 +129,7 @@ def _run(database: Database, jvm: FlinkJvm, engine: str) -> dict[str, Measuremen
         sql = SCRIPT.format(
             source=source, discard=DISCARD, total=TOTAL, orders=database.orders, totals=totals
         )
-        with following(engine, sql, jvm, tuned_for_following(engine)) as job:
+        with following(engine, sql, jvm, tuned_for_following(engine) | SHORT_MINI_BATCH) as job:
             snapshot = _until(job, totals[0])
             database.run([f"{CHANGE} = '{order_id(0)}'"])
             _until(job, totals[1])  # Flink turns to the log only at a checkpoint.
@@ -140,11 +144,10 @@ DATABASES = {"mysql": mysql, "postgres": postgres}
 def measure(name: str, jvm: FlinkJvm, args: argparse.Namespace) -> command.Rows:
     # The job has one row of state, so there is no backend to choose.
     engines = args.engines[:2]
-    if len(engines) > 1:
-        with DATABASES[name](ORDERS * args.size * WARM_UP_SHARE) as database:
-            _run(database, jvm, engines[1])
-    with DATABASES[name](ORDERS * args.size) as database:
-        for phase, runs in take_turns(engines, args.runs, partial(_run, database, jvm)).items():
+    with DATABASES[name](ORDERS[name] * args.size) as database:
+        run = partial(_run, database, jvm)
+        warm_up(engines[-1:], run)
+        for phase, runs in take_turns(engines, args.runs, run).items():
             yield "capture", f"{database.name} {phase}", runs
 
 

@@ -36,10 +36,15 @@ class Case:
     def scaled(self, factor: float) -> Self:
         return replace(self, rows=max(ROWS_MIN, round(self.rows * factor)))
 
+    def query_text(self) -> str:
+        return (BENCH / "cases" / f"{self.query or self.name}.sql").read_text()
+
+    def used_tables(self) -> list[str]:
+        return re.findall(r"\b(?:FROM|JOIN)\s+(\w+)\b(?![.(])", self.query_text())
+
     def script(self, connector: Callable[[str], str], output: str) -> str:
         """`connector` gives the options of a generated table. Unused tables are left out."""
-        query = (BENCH / "cases" / f"{self.query or self.name}.sql").read_text()
-        used = re.findall(r"\b(?:FROM|JOIN)\s+(\w+)", query)
+        query, used = self.query_text(), self.used_tables()
         statements = (BENCH / "inputs" / f"{self.tables}.sql").read_text().split("\n\n")
         kept = [
             statement

@@ -1,10 +1,12 @@
 """Running one bounded script in one engine, from fresh state, and measuring it."""
 
+import ctypes
 import mmap
 import os
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
@@ -12,7 +14,7 @@ from testbed.install import run
 
 from .cases import BENCH
 from .flink import BACKENDS, FlinkJvm
-from .processes import cpu_s
+from .processes import CORES, cpu_s
 
 MILLRACE = "millrace"
 ENGINES = (MILLRACE, *BACKENDS)
@@ -34,15 +36,18 @@ def touch_free_memory() -> None:
     next. Flink's warm heap is spared that, so a new process is too."""
     with mmap.mmap(-1, TOUCHED_BYTES, flags=mmap.MAP_PRIVATE) as memory:
         memory.madvise(mmap.MADV_HUGEPAGE)
-        for offset in range(0, TOUCHED_BYTES, mmap.PAGESIZE):
-            memory[offset] = 1
+        start, share = ctypes.addressof(ctypes.c_char.from_buffer(memory)), TOUCHED_BYTES // CORES
+        with ThreadPoolExecutor(CORES) as pool:
+            for core in range(CORES):
+                pool.submit(ctypes.memset, start + core * share, 1, share)
 
 
-def run_millrace(script: Path, *options: str) -> Measurement:
+def run_millrace(script: Path, *options: str, is_timed: bool = True) -> Measurement:
     """GNU time is used because a child of this process would inherit its peak memory."""
     report = script.with_name("time.txt")
     timed = ["time", "--format=%U %S %M", f"--output={report}"]
-    touch_free_memory()
+    if is_timed:
+        touch_free_memory()
     start = time.monotonic()
     run([*timed, millrace_binary(), "run", script, *options], cwd=script.parent)
     wall_s = time.monotonic() - start
@@ -50,10 +55,12 @@ def run_millrace(script: Path, *options: str) -> Measurement:
     return {"wall_s": wall_s, "cpu_s": user_s + system_s, "peak_mib": peak_kib / 1024}
 
 
-def run_flink(jvm: FlinkJvm, script: Path, settings: Mapping[str, str]) -> Measurement:
+def run_flink(
+    jvm: FlinkJvm, script: Path, settings: Mapping[str, str], limit_s: float | None = None
+) -> Measurement:
     with jvm.job(script, settings):
         start, before_s = time.monotonic(), cpu_s(jvm.process.pid)
-        jvm.ask("await")
+        jvm.ask("await", limit_s=limit_s)
         return {"wall_s": time.monotonic() - start, "cpu_s": cpu_s(jvm.process.pid) - before_s}
 
 
@@ -78,6 +85,13 @@ def take_turns(
         winners = {best_flink(runs) for runs in phases.values()}
         engines = [name for name in reversed(engines) if name not in BACKENDS or name in winners]
     return phases
+
+
+def warm_up(engines: Sequence[str], measure: Callable[[str], object]) -> None:
+    """Runs that are not timed, in which JVMs compile their code and servers fill their caches."""
+    for engine in engines:
+        print(f"Warming up: {engine}", file=sys.stderr)
+        measure(engine)
 
 
 def best_flink(runs: Runs) -> str | None:

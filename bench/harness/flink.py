@@ -1,7 +1,9 @@
 """Flink as the rival: its versions, its best settings, and a JVM that runs job after job."""
 
+import select
 import shutil
 import subprocess
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
@@ -17,6 +19,7 @@ SERVER = BENCH / "java/FlinkServer.java"
 BACKENDS = {"flink-heap": "hashmap", "flink-rocksdb": "rocksdb"}
 # The throughput collector, and room to keep all state on the heap without pressure.
 JVM_OPTIONS = ("-XX:+UseParallelGC", "-Xms6g", "-Xmx6g", "-Dfile.encoding=UTF-8")
+REST_WAIT_MAX_S = 10
 TUNING = {
     "parallelism.default": str(CORES),
     "pipeline.object-reuse": "true",
@@ -37,6 +40,9 @@ CDC_CONNECTORS = (
     "org.apache.flink:flink-sql-connector-mysql-cdc:3.5.0",
     "com.mysql:mysql-connector-j:8.4.0",
     "org.apache.flink:flink-connector-kafka:3.4.0-1.20",
+    # Its newest release for Flink 1. It is built against 1.19, and runs on 1.20 too.
+    "org.apache.flink:flink-connector-opensearch2:2.0.0-1.19",
+    "com.fasterxml.jackson.core:jackson-core:2.17.0",  # Its client's version; Kafka's is older.
 )
 CDC_TUNING = (
     "'scan.incremental.snapshot.enabled' = 'true', "
@@ -45,7 +51,6 @@ CDC_TUNING = (
     "'debezium.max.batch.size' = '8192', 'debezium.max.queue.size' = '65536', "
     "'debezium.poll.interval.ms' = '10'"
 )
-SEARCH_SINK = BENCH / "java/SearchSinkFactory.java"
 
 
 def tuned(engine: str) -> dict[str, str]:
@@ -63,18 +68,13 @@ def tuned_for_following(engine: str) -> dict[str, str]:
     }
 
 
-def _install_with_cdc(target: Path) -> None:
-    flink.install(target, CDC_FLINK_VERSION, CDC_CONNECTORS, [SERVER, SEARCH_SINK])
-    services = target / "META-INF/services"
-    services.mkdir(parents=True)
-    (services / "org.apache.flink.table.factories.Factory").write_text(SEARCH_SINK.stem)
-
-
 def _home(cdc: bool) -> Path:
     sources = [flink.RUNNER, SERVER]
-    if cdc:
-        return installed(f"flink-{CDC_FLINK_VERSION}", _install_with_cdc, [*sources, SEARCH_SINK])
-    return installed(f"flink-{flink.VERSION}", partial(flink.install, sources=[SERVER]), sources)
+    install = partial(flink.install, sources=[SERVER])
+    if not cdc:
+        return installed(f"flink-{flink.VERSION}", install, sources)
+    install = partial(install, version=CDC_FLINK_VERSION, connectors=CDC_CONNECTORS)
+    return installed(f"flink-{CDC_FLINK_VERSION}", install, [*sources, Path(__file__)])
 
 
 class FlinkJvm(ExitStack):
@@ -84,6 +84,7 @@ class FlinkJvm(ExitStack):
         super().__init__()
         self._cdc = cdc
         self._options = options
+        self._is_rested = True
         self._directory = self.enter_context(scratch())
         self.log = self._directory / "flink.log"
 
@@ -101,7 +102,7 @@ class FlinkJvm(ExitStack):
 
     @contextmanager
     def job(self, script: Path, settings: Mapping[str, str]) -> Iterator[None]:
-        """Enters when the job has been planned and submitted. Leaves the JVM at rest."""
+        """Enters when the job has been planned and submitted."""
         checkpoints = self._directory / "checkpoints"
         settings = {
             "restart-strategy.type": "none",
@@ -113,19 +114,25 @@ class FlinkJvm(ExitStack):
         try:
             yield
         finally:
-            self.ask("end")
-            self._await_rest()
+            if self.process.poll() is None:
+                self.ask("end")
+            self._is_rested = False
             shutil.rmtree(checkpoints, ignore_errors=True)
 
-    def ask(self, *words: str) -> None:
+    def ask(self, *words: str, limit_s: float | None = None) -> None:
+        """Past the limit, ends the JVM and raises TimeoutError."""
         assert self.process.stdin and self.process.stdout
         if self.process.poll() is None:
             print(*words, sep="\t", file=self.process.stdin, flush=True)
+        if not select.select([self.process.stdout], [], [], limit_s)[0]:
+            self.process.kill()
+            self.process.wait()
+            raise TimeoutError
         if self.process.stdout.readline() != "ok\n":
             raise ToolError(f"Flink failed:\n{self.log.read_text(errors='replace')[-4000:]}")
 
-    def _await_rest(self) -> None:
-        """Its compiler and its cluster's shutdown must not take time from the next run."""
-        for _ in range(100):
-            if is_at_rest(self.process.pid, 0.1):
-                return
+    def await_rest(self) -> None:
+        """Its compiler and its cluster's shutdown must not take time from the next timed run."""
+        deadline = time.monotonic() + REST_WAIT_MAX_S
+        while not self._is_rested and time.monotonic() < deadline:
+            self._is_rested = is_at_rest(self.process.pid, 0.1)

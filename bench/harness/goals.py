@@ -20,18 +20,21 @@ class Goal(NamedTuple):
     form: str = TIMES
     at_most: bool = False
     excused: bool = False
+    qualifier: str = ""
 
     def cells(self) -> list[str]:
         assert self.result is not None
         met = self.result <= self.bound if self.at_most else self.result >= self.bound
         verdict = "yes" if met else "at the index's limit" if self.excused else "**no**"
         bound = f"{'at most' if self.at_most else 'at least'} {self.form.format(self.bound)}"
-        return [self.measure, self.form.format(self.result), bound, verdict]
+        return [self.measure, self.qualifier + self.form.format(self.result), bound, verdict]
 
 
+BEYOND_MEMORY = Goal("State ten times the memory: speed against Flink on RocksDB", None, 1)
 # The figures of bench/scale, by their names there.
 SCALE = {
-    "beyond_memory": Goal("State ten times the memory: speed against Flink on RocksDB", None, 1),
+    "beyond_memory": BEYOND_MEMORY,
+    "beyond_memory_min": BEYOND_MEMORY._replace(qualifier="more than "),
     "of_cap": Goal("Peak memory against `--memory`, at worst", None, 1.25, "{:.2f} times", True),
     "growth": Goal("Time per change, with ten times the rows", None, 0.5, "{:+.0%}", True),
     "restart_s": Goal("Restart to first new write, at worst", None, 2, "{:.2f} s", True),

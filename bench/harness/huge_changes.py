@@ -41,17 +41,16 @@ RENAME = f"UPDATE products SET product_name = 'renamed' WHERE product_id = '{pro
 
 
 def _absorb(shop: Shop, job: Job, statement: str, writes: int) -> dict[str, float]:
-    """From the commit until the job has delivered exactly `writes` more, and has come to rest."""
+    """From the commit until the job has delivered exactly `writes` more. The peak of memory
+    is read once it has also come to rest."""
     before = job.count("writes_delivered")
     forget_peak(job.pid)
     shop.connection.execute(statement)
-    start = time.monotonic()
+    stopwatch = job.stopwatch()
     job.wait_for_printed(shop.value(PROBED_ROW))
-    # `status` walks the backlog, so it is asked only when the work seems done.
-    job.wait_until(
-        lambda: is_at_rest(job.pid, REST_S) and not job.pending_writes(), "the writes", 0
-    )
-    figures = {"wall_s": time.monotonic() - start - REST_S, "peak_mib": peak_mib(job.pid)}
+    wall_s = job.until_delivered(stopwatch)["wall_s"]
+    job.wait_until(lambda: is_at_rest(job.pid, REST_S), "the job to rest", 0)
+    figures = {"wall_s": wall_s, "peak_mib": peak_mib(job.pid)}
     # The probe adds an insert, and for an update also a delete.
     if (delivered := job.count("writes_delivered") - before) not in (writes + 1, writes + 2):
         raise job.failure(f"The job delivered {delivered} writes for {writes} documents.")
@@ -63,7 +62,7 @@ def _restart_s(shop: Shop, job: Job, how: signal.Signals) -> float:
     shop.change(0)
     row, start = shop.value(PROBED_ROW), time.monotonic()
     job.start()
-    job.wait_for_printed(row, pause_s=0.002)
+    job.wait_for_printed(row)
     return time.monotonic() - start
 
 

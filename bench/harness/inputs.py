@@ -26,6 +26,7 @@ class Inputs(ExitStack):
     def __init__(self) -> None:
         super().__init__()
         self._topics: set[str] = set()
+        self._errors: list[object] = []
 
     def script(self, case: Case, output: str = DISCARD) -> str:
         connector = self._kafka if case.source == "kafka" else _filesystem
@@ -36,12 +37,37 @@ class Inputs(ExitStack):
         # A partition for each core lets Flink read a topic on all of them.
         return self.enter_context(Kafka({"num.partitions": str(CORES)})).url
 
+    def produce(self, topic: str, messages: Iterable[bytes]) -> None:
+        """Keys the messages as Debezium does, so that each row's changes stay in order."""
+        for number, message in enumerate(messages, 1):
+            key = KEY.search(message)
+            assert key
+            self._producer.produce(topic, message.rstrip(), b"{%s}" % key[0])
+            if number % 50_000 == 0:  # Half of what the producer's queue holds.
+                self._producer.flush()
+        self._producer.flush()
+        if self._errors:
+            raise ToolError(f"Could not fill the topic {topic}: {self._errors[0]}")
+
+    @cached_property
+    def _producer(self) -> Producer:
+        """A new one would take a second to get its id."""
+        return Producer(
+            {
+                "bootstrap.servers": self.broker_url,
+                "enable.idempotence": True,
+                "delivery.report.only.error": True,
+                "on_delivery": lambda error, _: self._errors.append(error),
+                "log_level": 2,
+            }
+        )
+
     def _kafka(self, case: Case, table: str) -> str:
         folder = table_files(case, table)
         if folder.name not in self._topics:
             for path in folder.glob("part-*"):
                 with path.open("rb") as lines:
-                    produce(self.broker_url, folder.name, lines)
+                    self.produce(folder.name, lines)
             self._topics.add(folder.name)
         return (
             topic_options(self.broker_url, folder.name) + ", 'scan.bounded.mode' = 'latest-offset'"
@@ -61,26 +87,3 @@ def topic_options(broker_url: str, topic: str) -> str:
         f"'connector' = 'kafka', 'topic' = '{topic}', 'scan.startup.mode' = 'earliest-offset', "
         f"'properties.bootstrap.servers' = '{broker_url}'"
     )
-
-
-def produce(broker_url: str, topic: str, messages: Iterable[bytes]) -> None:
-    """Keys the messages as Debezium does, so that each row's changes stay in order."""
-    errors: list[object] = []
-    producer = Producer(
-        {
-            "bootstrap.servers": broker_url,
-            "enable.idempotence": True,
-            "delivery.report.only.error": True,
-            "on_delivery": lambda error, _: errors.append(error),
-            "log_level": 2,
-        }
-    )
-    for number, message in enumerate(messages, 1):
-        key = KEY.search(message)
-        assert key
-        producer.produce(topic, message.rstrip(), b"{%s}" % key[0])
-        if number % 50_000 == 0:  # Half of what the producer's queue holds.
-            producer.flush()
-    producer.flush()
-    if errors:
-        raise ToolError(f"Could not fill the topic {topic}: {errors[0]}")

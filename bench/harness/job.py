@@ -13,9 +13,18 @@ from pathlib import Path
 from testbed.install import ToolError
 
 from .cases import fresh_script
-from .engines import MILLRACE, Measurement, millrace_binary, run_millrace
+from .engines import MILLRACE, Measurement, millrace_binary, run_millrace, touch_free_memory
 from .flink import FlinkJvm
-from .processes import cpu_s
+from .processes import cpu_s, exact_cpu_s, threads_named
+
+Stopwatch = Callable[[], Measurement]
+# Between looks that cost only a small read of a file.
+GLANCE_PAUSE_S = 0.002
+# Asking whether the job runs costs Flink some work.
+LIFE_CHECK_PAUSE_S = 0.25
+# Sinks that have used less than this much CPU for so long may have ended their work.
+SINK_IDLE_CPU_S = 0.0005
+SINK_IDLE_S = 0.05
 
 
 class Follower(ABC):
@@ -31,20 +40,22 @@ class Follower(ABC):
     @abstractmethod
     def require_running(self) -> None: ...
 
-    def pending_writes(self) -> int:
-        """Rows that are computed, but have not reached their sink."""
-        return 0
+    def until_delivered(self, stopwatch: Stopwatch) -> Measurement:
+        """The stopwatch as it stood when all that is computed now had reached its sink."""
+        return stopwatch()
 
     def wait_until(self, done: Callable[[], bool], what: str, pause_s: float = 0.05) -> None:
-        deadline = time.monotonic() + self.timeout_s
+        start = checked = time.monotonic()
         while not done():
-            self.require_running()
-            if time.monotonic() > deadline:
+            if (now := time.monotonic()) > checked + LIFE_CHECK_PAUSE_S:
+                self.require_running()
+                checked = now
+            if now > start + self.timeout_s:
                 raise self.failure(f"Waited {self.timeout_s} s for {what}.")
             time.sleep(pause_s)
 
-    def wait_for_printed(self, text: str, pause_s: float = 0.02) -> None:
-        self.wait_until(lambda: text.encode() in self.log.read_bytes(), text, pause_s)
+    def wait_for_printed(self, text: str) -> None:
+        self.wait_until(lambda: text.encode() in self.log.read_bytes(), text, GLANCE_PAUSE_S)
 
     @contextmanager
     def frozen(self) -> Iterator[None]:
@@ -52,10 +63,11 @@ class Follower(ABC):
         os.kill(self.pid, signal.SIGSTOP)
         try:
             yield
+            touch_free_memory()
         finally:
             os.kill(self.pid, signal.SIGCONT)
 
-    def stopwatch(self) -> Callable[[], Measurement]:
+    def stopwatch(self) -> Stopwatch:
         start, before_s = time.monotonic(), cpu_s(self.pid)
         return lambda: {"wall_s": time.monotonic() - start, "cpu_s": cpu_s(self.pid) - before_s}
 
@@ -97,7 +109,32 @@ class Job(Follower):
         return int(json.loads(self.ask("status", "--json"))[name])
 
     def pending_writes(self) -> int:
+        """Rows that are computed, but have not reached their sink."""
         return self.count("pending_writes")
+
+    def until_delivered(self, stopwatch: Stopwatch) -> Measurement:
+        """`status` is slow and takes CPU from the job, so it only confirms afterwards that the
+        sinks' threads had nothing left to do when they last worked."""
+        measured, sinks = stopwatch(), threads_named(self.pid, "sink")
+        if not sinks:
+            raise self.failure("The job has no thread named sink.")
+        used_s = sum(map(exact_cpu_s, sinks))
+
+        def has_worked() -> bool:
+            nonlocal measured, used_s
+            before_s, used_s = used_s, sum(map(exact_cpu_s, sinks))
+            if worked := used_s - before_s > SINK_IDLE_CPU_S:
+                measured = stopwatch()
+            return worked
+
+        def done() -> bool:
+            if has_worked() or stopwatch()["wall_s"] < measured["wall_s"] + SINK_IDLE_S:
+                return False
+            pending = self.pending_writes()
+            return not has_worked() and not pending
+
+        self.wait_until(done, "the pending writes", GLANCE_PAUSE_S)
+        return measured
 
     def start(self) -> None:
         """Does nothing if the job has been started already."""
@@ -159,6 +196,8 @@ def following(
 ) -> Iterator[Follower]:
     """Enters as millrace's process starts, or once Flink has planned and submitted the job."""
     with fresh_script(sql) as script:
+        jvm.await_rest()
+        touch_free_memory()
         if engine == MILLRACE:
             with started(script) as job:
                 yield job

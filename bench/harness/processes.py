@@ -25,14 +25,22 @@ def forget_peak(pid: int) -> None:
     Path(f"/proc/{pid}/clear_refs").write_text("5")
 
 
+def exact_cpu_s(thread: int) -> float:
+    return int(Path(f"/proc/{thread}/schedstat").read_text().split()[0]) / 1e9
+
+
 def thread_cpu_s(pid: int) -> dict[int, tuple[str, float]]:
     """The name and CPU time of each thread that is alive."""
     threads = {}
     with suppress(FileNotFoundError, ProcessLookupError):
         for task in Path(f"/proc/{pid}/task").iterdir():
             name = (task / "comm").read_text().strip()
-            threads[int(task.name)] = name, int((task / "schedstat").read_text().split()[0]) / 1e9
+            threads[int(task.name)] = name, exact_cpu_s(int(task.name))
     return threads
+
+
+def threads_named(pid: int, name: str) -> list[int]:
+    return [thread for thread, (named, _) in thread_cpu_s(pid).items() if named == name]
 
 
 def is_at_rest(pid: int, watch_s: float) -> bool:

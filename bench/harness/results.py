@@ -10,14 +10,14 @@ from testbed.install import ToolError
 Table = Counter[str]
 
 
-def _canonical(value: object) -> str:
+def canonical(value: object) -> str:
     """Numbers compare by value, and arrays in any order, which ARRAY_AGG leaves open."""
     if isinstance(value, Decimal):
         return f"{value.normalize():f}"
     if isinstance(value, list):
-        return "[" + ", ".join(sorted(map(_canonical, value))) + "]"
+        return "[" + ", ".join(sorted(map(canonical, value))) + "]"
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {_canonical(value[key])}" for key in sorted(value)) + "}"
+        return "{" + ", ".join(f"{key}: {canonical(value[key])}" for key in sorted(value)) + "}"
     return json.dumps(value)
 
 
@@ -29,7 +29,7 @@ def final_table(directory: Path) -> Table:
             event = json.loads(line, parse_float=Decimal, parse_int=Decimal)
             for side, weight in (("before", -1), ("after", 1)):
                 if event.get(side) is not None:
-                    table[_canonical(event[side])] += weight
+                    table[canonical(event[side])] += weight
     return Counter({row: count for row, count in table.items() if count != 0})
 
 

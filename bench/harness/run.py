@@ -29,9 +29,13 @@ MEMORY_CASE = "join"
 WARM_UP_SHARE = 0.2
 
 
-def run_script(engine: str, sql: str, jvm: FlinkJvm) -> Measurement:
+def run_script(engine: str, sql: str, jvm: FlinkJvm, is_timed: bool = False) -> Measurement:
+    if is_timed:
+        jvm.await_rest()
     with fresh_script(sql) as script:
-        return run_millrace(script) if engine == MILLRACE else run_flink(jvm, script, tuned(engine))
+        if engine == MILLRACE:
+            return run_millrace(script, is_timed=is_timed)
+        return run_flink(jvm, script, tuned(engine))
 
 
 @cache
@@ -60,8 +64,9 @@ def measure(case: Case, inputs: Inputs, jvm: FlinkJvm, args: argparse.Namespace)
     if len(args.engines) > 1:
         warm_up(jvm, inputs, args.size)
     sql = inputs.script(case)
-    phases = take_turns(args.engines, args.runs, lambda e: {case.name: run_script(e, sql, jvm)})
-    runs = phases[case.name]
+    runs = take_turns(
+        args.engines, args.runs, lambda e: {case.name: run_script(e, sql, jvm, is_timed=True)}
+    )[case.name]
     if case.name == MEMORY_CASE and (best := best_flink(runs)):
         with FlinkJvm() as fresh:
             run_script(best, sql, fresh)

@@ -13,6 +13,7 @@ from pathlib import Path
 from testbed.install import ToolError
 
 from . import command
+from .answer import duckdb_answer
 from .cases import DISCARD, Case, fresh_script, keep_in, scratch
 from .engines import middle, millrace_binary, run_flink, run_millrace
 from .flink import FlinkJvm, tuned
@@ -21,7 +22,7 @@ from .huge_changes import CAPPED, huge_changes
 from .inputs import Inputs
 from .job import started
 from .processes import disk_mib, peak_mib, thread_cpu_s
-from .results import final_table, require_same
+from .results import Table, final_table, require_same
 from .tables import fact
 
 MEMORY_MIB = 160
@@ -35,38 +36,45 @@ NOTED = Case(
 )
 # A heap for the records in flight, beside RocksDB's memory.
 SMALL_JVM = ("-XX:+UseParallelGC", "-Xmx1g")
+# Flink is stopped once it has taken so many times as long as millrace.
+FLINK_TIME_MAX = 2
 JOIN = Case("join", lean=True)
 CHANGES_PER_ORDER = 1.555
 PASSES = 12
 
 
+def _flink_in(case: Case, cap_mib: int, our_s: float, answer: Table) -> dict[str, object]:
+    settings = tuned("flink-rocksdb") | {"taskmanager.memory.managed.size": f"{cap_mib}m"}
+    limit_s = our_s * FLINK_TIME_MAX
+    with (
+        FlinkJvm(options=SMALL_JVM) as jvm,
+        scratch() as output,
+        fresh_script(Inputs().script(case, keep_in(output))) as script,
+    ):
+        try:
+            theirs = run_flink(jvm, script, settings, limit_s)
+        except TimeoutError:
+            text = "more than {wall_s:.1f} s, when it was stopped"
+            return fact(text, wall_s=limit_s, beyond_memory_min=FLINK_TIME_MAX)
+        require_same(case.name, {"DuckDB": answer, "Flink": final_table(output)})
+        text = "{wall_s:.1f} s ({beyond_memory:.1f} times as long), peak {peak_mib:.0f} MiB"
+        ratio = theirs["wall_s"] / our_s
+        return fact(text, **theirs, peak_mib=peak_mib(jvm.process.pid), beyond_memory=ratio)
+
+
 def memory(args: argparse.Namespace) -> command.Rows:
     case, cap_mib = NOTED.scaled(args.size), max(16, round(MEMORY_MIB * args.size))
     name = f"Join with {case.rows * NOTE_BYTES / 2**20:,.0f} MiB of text in {cap_mib} MiB"
+    answer = duckdb_answer(case)
     with scratch() as output, fresh_script(Inputs().script(case, keep_in(output))) as script:
         ours = run_millrace(script, f"--memory={cap_mib}m")
-        tables, state_mib = {"millrace": final_table(output)}, disk_mib(script.parent)
-    yield (
-        "scale",
-        name,
-        fact(CAPPED, **ours, of_cap=ours["peak_mib"] / cap_mib, state_mib=state_mib),
-    )
-    if len(args.engines) == 1:
-        return
-    settings = tuned("flink-rocksdb") | {"taskmanager.memory.managed.size": f"{cap_mib}m"}
-    with FlinkJvm(options=SMALL_JVM) as jvm, scratch() as output:
-        with fresh_script(Inputs().script(case, keep_in(output))) as script:
-            theirs = run_flink(jvm, script, settings) | {"peak_mib": peak_mib(jvm.process.pid)}
-        require_same(case.name, tables | {"flink": final_table(output)})
-    yield (
-        "scale",
-        "The same in Flink, with that memory for RocksDB and a 1 GiB heap",
-        fact(
-            "{wall_s:.1f} s ({beyond_memory:.1f} times as long), peak {peak_mib:.0f} MiB",
-            **theirs,
-            beyond_memory=theirs["wall_s"] / ours["wall_s"],
-        ),
-    )
+        require_same(case.name, {"DuckDB": answer, "millrace": final_table(output)})
+        state_mib = disk_mib(script.parent)
+    of_cap = ours["peak_mib"] / cap_mib
+    yield "scale", name, fact(CAPPED, **ours, of_cap=of_cap, state_mib=state_mib)
+    if len(args.engines) > 1:
+        name = "The same in Flink, with that memory for RocksDB and a 1 GiB heap"
+        yield "scale", name, _flink_in(case, cap_mib, ours["wall_s"], answer)
 
 
 def growth(args: argparse.Namespace) -> command.Rows:

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import cache, partial
+from functools import partial
 
 from testbed.postgres import Postgres
 
@@ -21,7 +21,6 @@ from .steps import STEPS
 
 ORDERS = 300_000
 LATENCY_ORDERS = 50_000
-WARM_UP_SHARE = 0.3
 PARTS = ("postgres", "kafka", "latency", "operations")
 
 
@@ -33,23 +32,16 @@ def main() -> int:
         postgres = stack.enter_context(Postgres(POSTGRES_SETTINGS))
         search = stack.enter_context(FullSpeedOpenSearch())
         jvm, inputs = stack.enter_context(FlinkJvm(cdc=True)), stack.enter_context(Inputs())
+        raced: list[str] = []
 
-        def race(source: str, orders: float, rounds: int) -> command.Rows:
-            with new_shop(postgres, orders * args.size) as shop:
-                feed = (
-                    KafkaFeed(shop, inputs.broker_url) if source == "kafka" else PostgresFeed(shop)
-                )
-                yield from Race(feed, Index(search.url, source), jvm).rows(args.engines, rounds)
-
-        @cache
-        def warm_up(source: str) -> None:
-            """Both the search server and Flink compile their code as they run."""
-            print("Warming up:", file=sys.stderr)
-            list(race(source, ORDERS * WARM_UP_SHARE, 1))
-
-        def timed_race(source: str) -> command.Rows:
-            warm_up("kafka" if "postgres" not in (args.parts or PARTS) else "postgres")
-            yield from race(source, ORDERS, args.runs)
+        def race(source: str) -> command.Rows:
+            with new_shop(postgres, ORDERS * args.size) as shop:
+                feed = KafkaFeed(shop, inputs) if source == "kafka" else PostgresFeed(shop)
+                contest = Race(feed, search, jvm)
+                # After the first race, only Flink's next source is cold.
+                contest.warm_up(args.engines[1:2] if raced else args.engines[::-1])
+                raced.append(source)
+                yield from contest.rows(args.engines, args.runs)
 
         def latencies() -> command.Rows:
             with new_shop(postgres, LATENCY_ORDERS * args.size) as shop:
@@ -63,8 +55,8 @@ def main() -> int:
                     yield from (("operations", name, fact(text)) for name, text in step(rig))
 
         known: dict[str, Callable[[], command.Rows]] = {
-            "postgres": partial(timed_race, "postgres"),
-            "kafka": partial(timed_race, "kafka"),
+            "postgres": partial(race, "postgres"),
+            "kafka": partial(race, "kafka"),
             "latency": latencies,
             "operations": operations,
         }

@@ -8,7 +8,7 @@ from string import Template
 
 from ..engines import MILLRACE
 from ..flink import BACKENDS, CDC_TUNING
-from ..inputs import produce, topic_options
+from ..inputs import Inputs, topic_options
 from .shop import Shop
 
 TABLES = ("orders", "products")
@@ -59,9 +59,9 @@ class KafkaFeed(PostgresFeed):
 
     name = "Kafka"
 
-    def __init__(self, shop: Shop, broker_url: str) -> None:
+    def __init__(self, shop: Shop, inputs: Inputs) -> None:
         super().__init__(shop)
-        self._broker_url = broker_url
+        self._inputs = inputs
         self._topics: dict[str, str] = {}
 
     @contextmanager
@@ -73,12 +73,14 @@ class KafkaFeed(PostgresFeed):
             "'format' = 'debezium-json', 'debezium-json.timestamp-format.standard' = 'ISO-8601'"
         )
         yield {
-            table: f"{topic_options(self._broker_url, topic)}, {decoding}"
+            table: f"{topic_options(self._inputs.broker_url, topic)}, {decoding}"
             for table, topic in self._topics.items()
         }
 
     def commit(self, table: str, change: str, condition: str) -> None:
         key = f"{table.removesuffix('s')}_id"
+        # Or the server would read all old rows for each transaction.
+        condition += " AND " + condition.replace("new.", "old.")
         self._publish(
             table,
             f"UPDATE {table} new SET {change} FROM {table} old "
@@ -87,7 +89,7 @@ class KafkaFeed(PostgresFeed):
 
     def _publish(self, table: str, query: str) -> None:
         rows = self.shop.connection.execute(query).fetchall()
-        produce(self._broker_url, self._topics[table], (text.encode() for (text,) in rows))
+        self._inputs.produce(self._topics[table], (text.encode() for (text,) in rows))
 
 
 def _message(table: str, op: str) -> str:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -18,6 +19,7 @@ from . import checksum
 # The sink's defaults.
 BULK_ACTIONS = 5000
 BULK_CONCURRENCY = 4
+TRANSLOG_HEADER_BYTES = 55
 
 
 class FullSpeedOpenSearch(OpenSearch):
@@ -29,6 +31,17 @@ class FullSpeedOpenSearch(OpenSearch):
     def jvm_options(self) -> list[str]:
         kept = [option for option in super().jvm_options() if option not in QUICK_START_FLAGS]
         return ["-XX:+UseG1GC", "-XX:G1ReservePercent=25", *kept]
+
+    def seconds_since_write(self, index: "Index") -> float:
+        """A bulk request ends by writing the translog, whose time stamp is more exact than any
+        polling, and costs the server nothing."""
+        uuid = index.request("GET", "_settings")[index.name]["settings"]["index"]["uuid"]
+        logs = self.directory.glob(f"data/nodes/0/indices/{uuid}/0/translog/*.tlog")
+        # A flush starts a new log, which holds only its header.
+        written = [s.st_mtime for s in map(Path.stat, logs) if s.st_size > TRANSLOG_HEADER_BYTES]
+        if not written:
+            raise ToolError(f"{index.name} has no translog to tell the time of its last write.")
+        return time.time() - max(written)
 
 
 class Index:

@@ -1,7 +1,7 @@
 """A first load and a stream of updates: by millrace, by Flink, and as ready-made requests."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from testbed.http import HttpError
@@ -9,21 +9,22 @@ from testbed.install import ToolError
 
 from ..cases import fresh_script
 from ..command import Rows
-from ..engines import MILLRACE, Measurement, take_turns
+from ..engines import MILLRACE, Measurement, take_turns, touch_free_memory, warm_up
 from ..flink import FlinkJvm, tuned_for_following
-from ..job import Follower, Job, following
+from ..job import Follower, Job, Stopwatch, following
+from ..processes import CORES
 from ..tables import REPLAY
 from .feeds import PostgresFeed, job_script
-from .index import BULK_ACTIONS, Index
+from .index import BULK_ACTIONS, BULK_CONCURRENCY, FullSpeedOpenSearch, Index
 from .shop import TRANSACTION_ROWS, Shop, order_id, product_id, require_right
 
-# Flink's defaults, but for a shorter wait, and requests as large as millrace's.
+# Flink's defaults, but for a shorter wait, and requests as large and as many as millrace's.
 TUNED_SINK = (
     f", 'sink.bulk-flush.max-actions' = '{BULK_ACTIONS}', 'sink.bulk-flush.max-size' = '5mb', "
-    "'sink.bulk-flush.interval' = '100ms'"
+    f"'sink.bulk-flush.interval' = '100ms', 'sink.parallelism' = '{max(BULK_CONCURRENCY, CORES)}'"
 )
 # The index is compared once it has had no write for so long, and has failed after so long.
-QUIET_S = 1.0
+QUIET_S = 0.5
 GIVE_UP_S = 30
 
 
@@ -40,15 +41,19 @@ def learn_mapping(shop: Shop, index: Index) -> dict[str, object]:
 
 
 class Race:
-    def __init__(self, feed: PostgresFeed, index: Index, jvm: FlinkJvm) -> None:
+    def __init__(self, feed: PostgresFeed, search: FullSpeedOpenSearch, jvm: FlinkJvm) -> None:
         self._feed = feed
         self._shop = feed.shop
-        self._index = index
+        self._search = search
+        self._index = Index(search.url, feed.name.lower())
         self._jvm = jvm
-        self._definition = learn_mapping(self._shop, index)
+        self._definition = learn_mapping(self._shop, self._index)
         self._shop.fill()
         self._changed = self._shop.orders // 2
         self._renamed = f"product_id < '{product_id(self._shop.products // 50)}'"
+
+    def warm_up(self, engines: Sequence[str]) -> None:
+        warm_up(engines, self._run)
 
     def rows(self, engines: Sequence[str], rounds: int) -> Rows:
         for phase, runs in take_turns([REPLAY, *engines], rounds, self._run).items():
@@ -75,9 +80,12 @@ class Race:
     def _replay(self) -> dict[str, Measurement]:
         def timed(condition: str) -> Measurement:
             bodies = self._shop.bulk_requests(BULK_ACTIONS, condition)
+            self._jvm.await_rest()
+            touch_free_memory()
             start = time.monotonic()
             self._index.replay(bodies)
-            wall_s = time.monotonic() - start
+            ago_s = self._search.seconds_since_write(self._index)
+            wall_s = time.monotonic() - start - ago_s
             require_right(self._shop, self._index)
             self._index.await_merges()
             return {"wall_s": wall_s}
@@ -113,7 +121,7 @@ class Race:
             self._until_right(job, job.stopwatch(), before + 1, compare=False)
 
     def _until_right(
-        self, job: Follower, stopwatch: Callable[[], Measurement], writes: int, compare: bool = True
+        self, job: Follower, stopwatch: Stopwatch, writes: int, compare: bool = True
     ) -> Measurement:
         """Measures until the last write, of at least `writes`, that makes the index right."""
         job.wait_until(lambda: self._index.writes() >= writes, f"{writes} writes")
@@ -123,11 +131,13 @@ class Race:
             job.require_running()
             if (now := self._index.writes()) != seen:
                 seen, measured = now, stopwatch()
-            elif quiet_s > QUIET_S * (1 if compare else 0.3):
+            elif quiet_s > QUIET_S:
+                ago_s = self._search.seconds_since_write(self._index)
+                wall_s = stopwatch()["wall_s"] - ago_s
                 with suppress(ToolError):
                     if compare:
                         require_right(self._shop, self._index)
                     if self._index.writes() == seen:
                         self._index.await_merges()
-                        return measured
+                        return measured | {"wall_s": wall_s}
         raise job.failure(f"The index has {self._index.summary()}, not {self._shop.summary()}.")
