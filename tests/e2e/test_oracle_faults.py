@@ -1,7 +1,5 @@
 """oracle-cdc when the set-up is wrong, the redo is unusable or the server fails."""
 
-import threading
-
 import pytest
 
 from oracle_model import ModelOracle, Tally, redo
@@ -16,7 +14,7 @@ def test_every_gap_in_the_set_up_is_listed_with_its_sql(oracle, index, make_job)
     tally = Tally(oracle, index, make_job, extra_columns=f", {'X' * 31} DATE")
     oracle.log_mode, oracle.logs_minimal, oracle.privileges = "NOARCHIVELOG", "NO", []
     tally.table.logs_all_columns = False
-    tally.table.nologging = True
+    oracle.tracks_unlogged = False
     message = tally.failure()
     for text in [
         "ALTER DATABASE ARCHIVELOG;",
@@ -24,7 +22,7 @@ def test_every_gap_in_the_set_up_is_listed_with_its_sql(oracle, index, make_job)
         'ALTER TABLE "DEBEZIUM"."ITEMS" ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS;',
         "GRANT EXECUTE ON SYS.DBMS_LOGMNR TO dbzuser;",
         f'Rename "{"X" * 31}"',
-        'ALTER TABLE "DEBEZIUM"."ITEMS" LOGGING;',
+        "ALTER DATABASE FORCE LOGGING;",
     ]:
         assert text in message
 
@@ -284,15 +282,76 @@ def test_a_transaction_larger_than_memory_waits_on_disk(oracle, index, make_job)
     tally.catch_up("--memory", "64m")
 
 
-def test_a_stop_interrupts_a_long_call(oracle, tally):
-    mining, released = threading.Event(), threading.Event()
-    oracle.before(MINING, lambda: (mining.set(), released.wait(120)))
-    try:
+@pytest.mark.parametrize("request_text", ["CONNECT", MINING])
+def test_a_stop_interrupts_a_long_call(oracle, tally, request_text):
+    with oracle.stall(request_text, working=True) as is_stalled:
         tally.job.start()
-        eventually(mining.is_set, job=tally.job)
+        eventually(is_stalled, job=tally.job)
         tally.job.stop()
-    finally:
-        released.set()
+
+
+def test_a_silent_login_times_out(oracle, tally):
+    tally.configure({"connect.timeout": "1s"})
+    with oracle.stall("CONNECT", working=False):
+        assert "no answer within 2 s" in tally.failure()
+
+
+def test_a_slow_call_is_waited_for_and_a_lost_one_is_made_again(oracle, tally):
+    tally.configure({"connect.timeout": "100ms"})
+    with oracle.stall(MINING, working=True) as is_stalled:
+        tally.job.start()
+        eventually(lambda: is_stalled() and oracle.count("GV$SESSION") >= 3, job=tally.job)
+    tally.insert(1)
+    tally.settle()
+    assert "no answer" not in tally.job.stderr
+    with oracle.stall("FETCH", working=False):
+        tally.job.wait_for_stderr("no sign that the server is working")
+        tally.insert(2)
+        tally.settle()
+
+
+def test_a_load_without_redo_has_the_tables_read_again_once_it_commits(oracle, tally):
+    oracle.create_table("OTHER", "ID NUMBER").tablespace = "STAGING"
+    tally.catch_up()
+    with oracle.session() as session:
+        session.load_without_redo("OTHER", ID=1)
+    assert "again" not in tally.catch_up().stderr
+    with oracle.session() as session:
+        session.load_without_redo("ITEMS", ID=1, QTY=1)
+    assert 'ALTER TABLESPACE "USERS" FORCE LOGGING' in tally.catch_up().stderr
+    assert "again" not in tally.catch_up().stderr
+
+    with oracle.session() as session:
+        session.load_without_redo("ITEMS", ID=2, QTY=1)
+        asked = oracle.count("GV$TRANSACTION")
+        tally.job.start("--resnapshot")
+        eventually(lambda: oracle.count("GV$TRANSACTION") > asked + 8, job=tally.job)
+    tally.settle()
+
+
+def test_a_truncation_that_cascades_from_another_table(oracle, tally):
+    oracle.create_table("PARENT", "ID NUMBER")
+    tally.insert(1)
+    tally.catch_up()
+    oracle.truncate("PARENT", cascading_to=["ITEMS"])
+    tally.insert(2)
+    tally.catch_up()
+    assert tally.ids() == [2]
+
+
+def test_a_year_bc_is_a_dead_letter(oracle, index, make_job):
+    oracle.create_table("T", "ID NUMBER(9,0), DIED DATE")
+    job = make_job(
+        f"""CREATE TABLE t (id INT, died TIMESTAMP(0)) {oracle.source("T")};
+        CREATE TABLE o (id INT, died TIMESTAMP(0), PRIMARY KEY (id) NOT ENFORCED) {index.sink()};
+        INSERT INTO o SELECT * FROM t""",
+        env=oracle.env,
+    )
+    for number in 1, 2:  # From the snapshot, then from the redo.
+        with oracle.session() as session:
+            session.insert("T", ID=number, DIED=f"-004{number}-03-15 00:00:00")
+        assert f"-004{number}-03-15" in job.run_once(status=3).stderr
+    assert index.documents() == {}
 
 
 def test_check_lists_every_problem_and_neither_mines_nor_commits(oracle, index, make_job):

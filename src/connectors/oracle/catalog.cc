@@ -50,6 +50,21 @@ std::vector<std::size_t> read_primary_key(Connection& connection, const Binds& t
   return key;
 }
 
+std::vector<std::string> read_tablespaces(Connection& connection, const Binds& table) {
+  Rows rows = connection.query(
+      "SELECT DISTINCT TABLESPACE_NAME FROM ("
+      "SELECT OWNER, TABLE_NAME, TABLESPACE_NAME FROM ALL_TABLES UNION ALL "
+      "SELECT OWNER, TABLE_NAME, DEF_TABLESPACE_NAME FROM ALL_PART_TABLES UNION ALL "
+      "SELECT TABLE_OWNER, TABLE_NAME, TABLESPACE_NAME FROM ALL_TAB_PARTITIONS UNION ALL "
+      "SELECT TABLE_OWNER, TABLE_NAME, TABLESPACE_NAME FROM ALL_TAB_SUBPARTITIONS UNION ALL "
+      "SELECT TABLE_OWNER, TABLE_NAME, TABLESPACE_NAME FROM ALL_INDEXES "
+      "WHERE INDEX_TYPE = 'IOT - TOP') WHERE OWNER = :1 AND TABLE_NAME = :2",
+      table);
+  std::vector<std::string> names;
+  while (rows.next()) names.emplace_back(rows.text(0));
+  return names;
+}
+
 }  // namespace
 
 Scn current_scn(Connection& connection) {
@@ -67,9 +82,27 @@ DatabaseFacts read_database_facts(Connection& connection) {
       .archives = row.text(2) != "NOARCHIVELOG",
       .logs_minimal = row.text(3) != "NO",
       .logs_all_columns = row.text(4) == "YES",
-      .forces_logging = row.text(5) != "NO",
+      .forces_logging = row.text(5) == "YES",  // The modes for standbys do not.
       .container = std::string(row.text(6) == "YES" ? row.text(7) : ""),
   };
+}
+
+bool tracks_unlogged_writes(Connection& connection) {
+  return !connection
+              .query(
+                  "SELECT 1 FROM V$PARAMETER WHERE NAME = 'db_unrecoverable_scn_tracking' "
+                  "AND UPPER(VALUE) = 'FALSE'")
+              .next();
+}
+
+std::map<std::string, Scn> list_unlogged_writes(Connection& connection, Scn after) {
+  Rows rows = connection.query(
+      "SELECT S.NAME, MAX(F.UNRECOVERABLE_CHANGE#) FROM V$DATAFILE F JOIN V$TABLESPACE S "
+      "ON S.TS# = F.TS# AND S.CON_ID = F.CON_ID WHERE F.UNRECOVERABLE_CHANGE# > :1 GROUP BY S.NAME",
+      {after});
+  std::map<std::string, Scn> writes;
+  while (rows.next()) writes.emplace(rows.text(0), rows.number(1));
+  return writes;
 }
 
 std::vector<TableName> list_tables(Connection& connection) {
@@ -86,7 +119,7 @@ std::vector<TableName> list_tables(Connection& connection) {
 OracleTable describe_table(Connection& connection, const TableName& name) {
   const Binds binds = {name.schema, name.table};
   Rows row = connection.query(
-      "SELECT O.OBJECT_ID, T.IOT_TYPE, T.LOGGING, "
+      "SELECT O.OBJECT_ID, T.IOT_TYPE, "
       "(SELECT COUNT(*) FROM ALL_LOG_GROUPS G WHERE G.OWNER = T.OWNER "
       "AND G.TABLE_NAME = T.TABLE_NAME AND G.LOG_GROUP_TYPE = 'ALL COLUMN LOGGING') "
       "FROM ALL_TABLES T JOIN ALL_OBJECTS O "
@@ -101,9 +134,9 @@ OracleTable describe_table(Connection& connection, const TableName& name) {
       .name = name,
       .object_id = row.number(0),
       .index_organized = row.value(1).has_value(),
-      .nologging = row.text(2) == "NO",
-      .logs_all_columns = row.number(3) > 0,
+      .logs_all_columns = row.number(2) > 0,
       .columns = read_columns(connection, binds),
+      .tablespaces = read_tablespaces(connection, binds),
   };
   table.primary_key = read_primary_key(connection, binds, table.columns);
   return table;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -26,9 +27,9 @@ struct OracleTable {
   TableName name;
   std::uint64_t object_id = 0;
   bool index_organized = false;
-  bool nologging = false;
   bool logs_all_columns = false;
   std::vector<OracleColumn> columns;
+  std::vector<std::string> tablespaces;  // Those that its rows are in, or will go to.
   // Only one that is enforced after every statement.
   std::vector<std::size_t> primary_key;
 
@@ -45,6 +46,11 @@ struct OracleTable {
 
 Scn current_scn(Connection& connection);
 DatabaseFacts read_database_facts(Connection& connection);
+
+// Whether the data files note the writes that leave no redo.
+bool tracks_unlogged_writes(Connection& connection);
+// For each tablespace that has had such a write above `after`, the SCN of its latest.
+std::map<std::string, Scn> list_unlogged_writes(Connection& connection, Scn after);
 
 // In order of name.
 std::vector<TableName> list_tables(Connection& connection);

@@ -2,7 +2,8 @@
 
 #include "types/row.h"
 
-// A position is a packed row: the numbers, then each list as a nested row.
+// A position is a packed row: the numbers, then each list as a nested row, then `unlogged`, which
+// older positions lack.
 namespace millrace::oracle {
 namespace {
 
@@ -27,6 +28,7 @@ Position Checkpoint::encode() const {
     for (const std::string& item : this->*list) append_bytes(out, item);
     end_field(out, begin);
   }
+  append_integer(out, unlogged);
   return Position(out.view());
 }
 
@@ -41,6 +43,7 @@ Checkpoint Checkpoint::decode(const Position& position) {
       (checkpoint.*list).emplace_back(items.next().bytes());
     }
   }
+  checkpoint.unlogged = fields.done() ? checkpoint.low : static_cast<Scn>(fields.next().int128());
   return checkpoint;
 }
 

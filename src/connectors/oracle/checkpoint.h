@@ -14,6 +14,7 @@ struct Checkpoint {
   Scn done = 0;      // Every commit through this SCN has been delivered.
   Scn low = 0;       // Below the start of every transaction that commits after `done`.
   Scn snapshot = 0;  // Of the latest one, or 0.
+  Scn unlogged = 0;  // The stored rows hold whatever was written without redo through this SCN.
 
   // What must stay the same for the SCNs and the stored rows to keep their meaning.
   std::uint64_t database_id = 0;

@@ -86,6 +86,8 @@ bool append_binary_float(ByteBuffer& out, std::string_view text) {
 bool append_date_time(ByteBuffer& out, ColumnKind kind, std::string_view text) {
   constexpr std::string_view kShape = "9999-99-99 99:99:99";
   constexpr std::string_view kZeros = "000000000";
+  // A blank stands for the sign of a year AD.
+  if (!consume(text, ' ') && consume(text, '-')) out.push_back('-');
   if (!has_shape(text.substr(0, kShape.size()), kShape)) return false;
   out.append(text.substr(0, kShape.size()));
   text.remove_prefix(kShape.size());

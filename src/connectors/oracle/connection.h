@@ -1,20 +1,18 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
 #include "base/stop_signal.h"
-
-struct dpiConn;
-struct dpiStmt;
+#include "connectors/database/silence_watch.h"
+#include "connectors/oracle/channel.h"
 
 // A small query interface over ODPI-C. Failures throw OracleError.
 namespace millrace::oracle {
@@ -24,6 +22,7 @@ struct Login {
   std::string connect_string;  // As Oracle's client reads it.
   std::string username;
   std::string password;
+  std::chrono::milliseconds connect_timeout{};
 };
 
 // Values for :1, :2 and so on.
@@ -45,17 +44,21 @@ class Rows {
  private:
   friend class Connection;
   struct Release {
-    void operator()(dpiStmt* statement) const;
+    void operator()(dpiStmt* statement) const { channel->release(statement); }
+
+    Channel* channel;
   };
 
-  explicit Rows(const Connection& connection) : connection_(&connection) {}
+  Rows(Connection& connection, std::uint32_t rows_per_fetch);
   void fetch_as_bytes(std::uint32_t position);
 
-  const Connection* connection_;
+  Connection* connection_;
+  std::uint32_t rows_per_fetch_;
+  std::uint64_t rows_read_ = 0;
   std::unique_ptr<dpiStmt, Release> statement_;
 };
 
-// Knows the open connections to one database, so that another thread can interrupt them all.
+// What the connections to one database share.
 class Client {
  public:
   explicit Client(Login login) : login_(std::move(login)) {}
@@ -63,21 +66,17 @@ class Client {
   const Login& login() const { return login_; }
   const StopSignal& stop() const { return stop_; }
 
-  // Calls under way, and all later ones, throw Stopped. Repeat it until they have: a call that is
-  // just starting can miss it.
-  void interrupt();
+  // Calls under way, and all later ones, throw Stopped. Any thread may call it.
+  void interrupt() { stop_.request(); }
 
  private:
-  friend class Connection;
-
   Login login_;
   StopSignal stop_;
-  std::mutex mutex_;
-  std::set<dpiConn*> open_;
 };
 
 // A session whose number and date formats are those that the redo parser reads. One thread uses it
-// at a time, and it outlives its Rows.
+// at a time, and it outlives its Rows. A call may take as long as the server says, over another
+// connection, that it is working on it.
 class Connection {
  public:
   // With no `container`, it stays where the login arrives.
@@ -92,16 +91,18 @@ class Connection {
 
  private:
   friend class Rows;
-  struct Release {
-    void operator()(dpiConn* handle) const;
 
-    Client* client;
-  };
-
-  void check(int status, const char* verb = "read from") const;
+  void log_in();
+  void round_trip(std::function<int(Channel::State&)> call);
+  Session ask_after_session();
+  void check(int status) const;
+  [[noreturn]] void fail(const Failure& failure) const;
 
   Client& client_;
-  std::unique_ptr<dpiConn, Release> handle_;
+  const std::string container_;
+  std::string identifier_;  // Marks the session on the server. Until it does, calls must be quick.
+  bool connected_ = false;
+  Channel channel_;
 };
 
 }  // namespace millrace::oracle

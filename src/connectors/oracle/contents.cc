@@ -80,7 +80,7 @@ std::string build_query(const Capture& capture, std::string_view container) {
 // The redo's times are on the clock of the server's operating system.
 std::int64_t read_server_offset(Connection& connection) {
   const Rows row = connection.query_row("SELECT TO_CHAR(SYSTIMESTAMP) FROM DUAL");
-  return parse_timestamp(row.text(0)).value_or(ParsedTimestamp{}).offset_seconds.value_or(0);
+  return parse_timestamp(trim(row.text(0))).value_or(ParsedTimestamp{}).offset_seconds.value_or(0);
 }
 
 }  // namespace
@@ -123,7 +123,7 @@ RedoHeader Contents::read_header() {
   if (const std::string_view xid = rows_.text(kXid); xid.size() == sizeof header.xid) {
     header.xid = load_big_endian(xid.data());
   }
-  if (const auto time = parse_timestamp(rows_.text(kTimestamp))) {
+  if (const auto time = parse_timestamp(trim(rows_.text(kTimestamp)))) {
     header.unix_seconds =
         static_cast<std::int64_t>(time->wall_clock / kNanosPerSecond) - server_offset_seconds_;
   }

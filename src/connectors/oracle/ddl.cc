@@ -48,6 +48,12 @@ bool Ddl::exchanges_with(std::string_view table) const {
          mentions(table, after("WITH", "TABLE"));
 }
 
+bool Ddl::truncates_others() const {
+  const bool truncates = starts_with("TRUNCATE", "TABLE") || after("TRUNCATE", "PARTITION") ||
+                         after("TRUNCATE", "PARTITIONS");
+  return starts_with("TRUNCATE", "CLUSTER") || (truncates && mentions("CASCADE", 0));
+}
+
 bool Ddl::names_a_table() const {
   return starts_with("CREATE", "TABLE") || starts_with("FLASHBACK", "TABLE") ||
          mentions("RENAME", 0);

@@ -25,6 +25,8 @@ class Ddl {
   DdlEffect effect_on(std::span<const OracleColumn> columns) const;
   // Whether it swaps another table's partition with a table of this name.
   bool exchanges_with(std::string_view table) const;
+  // Whether it may empty other tables than the one that LogMiner files it under.
+  bool truncates_others() const;
   // Whether a new table name may have appeared.
   bool names_a_table() const;
 

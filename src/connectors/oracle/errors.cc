@@ -18,11 +18,16 @@ Trouble classify(int code, std::string_view message) {
   for (const char* prefix : {"DPI-1010", "DPI-1067", "DPI-1080"}) {
     if (message.starts_with(prefix)) return Trouble::Connection;
   }
-  if (among(code, {18,    20,    28,    1012,  1033,  1034,  1089,  1090,  1092,  1109,  2396,
-                   3113,  3114,  3135,  3156,  4030,  4031,  4036,  12170, 12514, 12516, 12518,
-                   12519, 12520, 12526, 12528, 12537, 12541, 12543, 12545, 12547, 12571, 25408})) {
+  if (among(code, {18, 20, 2391, 12516, 12518, 12519, 12520})) return Trouble::Crowded;
+  // ODPI-C turns most of these into DPI-1080, but not during a login.
+  if (among(code, {28,    603,   609,   1012,  1033,  1034,  1089,  1090,  1092,  1109,
+                   2396,  3113,  3114,  3135,  3136,  3156,  4030,  4031,  4036,  12152,
+                   12153, 12161, 12170, 12514, 12526, 12527, 12528, 12535, 12537, 12541,
+                   12543, 12545, 12547, 12570, 12571, 12583, 25408})) {
     return Trouble::Connection;
   }
+  // A full archive and a restricted session keep users out until an administrator ends them.
+  if (among(code, {257, 1035})) return Trouble::Connection;
   // While a database restarts, its listener forgets the SID, and containers open one by one.
   if (among(code, {1219, 1507, 12505, 12521, 16331, 65024})) return Trouble::Connection;
   if (among(code, {308, 310, 312, 313, 334, 1281, 1284, 1285, 1289, 1291, 1292, 1368}))
@@ -82,7 +87,7 @@ ErrorDetails describe(int code, std::string_view message, std::string_view actio
   return {
       .cause = fmt::format("Cannot {}: {}", action, trim(message)),
       .fix = fix_for(code, trouble, user),
-      .retry = trouble == Trouble::Connection ? Retry::Later : Retry::Never,
+      .retry = trouble <= Trouble::Crowded ? Retry::Later : Retry::Never,
   };
 }
 

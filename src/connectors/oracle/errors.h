@@ -10,6 +10,7 @@ namespace millrace::oracle {
 // What a failed call means for the reader.
 enum class Trouble {
   Connection,   // Lost, refused or worn out: connect again.
+  Crowded,      // The server has no session to spare: likewise.
   Logs,         // A log was switched, is being archived, or is gone: list them again.
   Internal,     // LogMiner stumbled: try again a few times.
   NotMining,    // There was no mining session to end.
@@ -18,7 +19,7 @@ enum class Trouble {
   Other,
 };
 
-// A failure reported by the server or its client. Only Trouble::Connection is Retry::Later.
+// A failure reported by the server or its client. Only the first two are Retry::Later.
 class OracleError : public Error {
  public:
   // `code` is the number after "ORA-", or 0 for the client's own errors.

@@ -21,10 +21,7 @@ class OracleSource final : public Source {
 
   ~OracleSource() override {
     queue_.close();
-    if (!work_.valid()) return;
-    do {
-      client_.interrupt();
-    } while (work_.wait_for(100ms) != std::future_status::ready);
+    client_.interrupt();
   }
 
   const Settings& settings() const { return settings_; }
@@ -91,7 +88,7 @@ class OracleSource final : public Source {
   BatchQueue queue_;
   Findings findings_;
   std::optional<Reader> reader_;
-  std::future<void> work_;
+  std::future<void> work_;  // Last, since destroying it waits for the work.
 };
 
 }  // namespace

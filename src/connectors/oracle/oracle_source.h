@@ -21,6 +21,7 @@
 //   Oracle listed as open. `low` never passes it (Reader::follow_redo, RedoStream::rewind).
 // - Changes wait, on disk if need be, for their commit. Undo records cancel what they revert.
 //   Commits may share an SCN, so positions lie only where it rises (RedoStream).
+// - A load that leaves no redo marks its data file, and the tables are read again (UnloggedWrites).
 // - Redo that is missing or cannot be understood stops the job before any later position.
 namespace millrace {
 

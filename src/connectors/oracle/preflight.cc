@@ -28,6 +28,14 @@ void check_database(const DatabaseFacts& database, Findings& findings) {
   }
 }
 
+void check_tracking(Connection& root, const DatabaseFacts& database, Findings& findings) {
+  if (database.forces_logging || tracks_unlogged_writes(root)) return;
+  add_error(findings,
+            "Oracle neither logs nor notes unrecoverable loads, so their rows would be missed.",
+            "As SYSDBA, run: ALTER DATABASE FORCE LOGGING; or "
+            "ALTER SYSTEM SET DB_UNRECOVERABLE_SCN_TRACKING = TRUE;");
+}
+
 void check_grants(Connection& root, std::string_view user, Findings& findings) {
   if (root.query("SELECT 1 FROM SESSION_PRIVS WHERE PRIVILEGE = 'LOGMINING'").next()) {
     // Fails without EXECUTE on the package, which is better learnt before a long snapshot.
@@ -75,10 +83,6 @@ void check_table(const DatabaseFacts& database, const CapturedTable& table, Find
               "Leave them out of the query, or use a key of NUMBER, VARCHAR2, CHAR, RAW, DATE "
               "or TIMESTAMP columns.");
   }
-  if (table.nologging && !database.forces_logging) {
-    findings.warn(fmt::format("{} is NOLOGGING, so direct-path loads leave no redo to read.", name),
-                  fmt::format("Run: ALTER TABLE {} LOGGING;", table.quoted_name()));
-  }
 }
 
 }  // namespace
@@ -86,6 +90,7 @@ void check_table(const DatabaseFacts& database, const CapturedTable& table, Find
 void check_minable(Connection& root, const DatabaseFacts& database, const Capture& capture,
                    std::string_view user, Findings& findings) {
   check_database(database, findings);
+  findings.attempt([&] { check_tracking(root, database, findings); });
   findings.attempt([&] { check_grants(root, user, findings); });
   for (const CapturedTable& table : capture.tables) check_table(database, table, findings);
 }

@@ -20,6 +20,13 @@ bool is_interval(ColumnKind kind) {
   return kind == ColumnKind::YearMonth || kind == ColumnKind::DaySecond;
 }
 
+// Oracle counts those years without a zero and by the Julian calendar, so no date here is the same.
+bool is_before_christ(ColumnKind kind, std::string_view text) {
+  return (kind == ColumnKind::Date || kind == ColumnKind::Timestamp ||
+          kind == ColumnKind::Instant) &&
+         text.starts_with('-');
+}
+
 DatabaseType database_type(const OracleColumn& column) {
   switch (column.kind) {
     case ColumnKind::Number:
@@ -198,7 +205,7 @@ void Projection::append_value(ByteBuffer& out, std::size_t field, std::string_vi
   if (!converter) return append_bytes(out, text);
   std::string microseconds;
   if (is_interval(kind)) text = microseconds = to_microseconds(kind, text);
-  if (converter->append(out, text)) return;
+  if (!is_before_christ(kind, text) && converter->append(out, text)) return;
   append_conversion_fault(out, spec_->columns[field].name, spec_->columns[field].type, text);
 }
 

@@ -14,6 +14,7 @@
 #include "connectors/oracle/miner.h"
 #include "connectors/oracle/preflight.h"
 #include "connectors/oracle/redo_stream.h"
+#include "connectors/oracle/unlogged_writes.h"
 
 namespace millrace::oracle {
 namespace {
@@ -222,10 +223,10 @@ void Reader::start_without_snapshot() {
   if (settings_.startup == Startup::LatestOffset) {
     const HandOver start = choose_hand_over(*tables_, client_.stop());
     checkpoint_.done = start.snapshot - 1;
-    checkpoint_.low = start.low;
+    checkpoint_.unlogged = checkpoint_.low = start.low;
     return;
   }
-  checkpoint_.done = checkpoint_.low = settings_.start_scn;
+  checkpoint_.done = checkpoint_.unlogged = checkpoint_.low = settings_.start_scn;
 }
 
 void Reader::take_snapshot(BatchQueue& queue, bool replaces_rows) {
@@ -262,7 +263,7 @@ void Reader::choose_snapshot_scn() {
       probe_tables(*tables_, capture_, start.snapshot);
       checkpoint_.snapshot = start.snapshot;
       checkpoint_.done = start.snapshot - 1;
-      checkpoint_.low = start.low;
+      checkpoint_.unlogged = checkpoint_.low = start.low;
       return;
     } catch (const OracleError& error) {
       if (error.trouble() != Trouble::RecentDdl) throw;
@@ -291,12 +292,15 @@ void Reader::follow_redo(BatchQueue& queue, bool caught_up) {
                      .reload_catalog = std::bind_front(&Reader::reload_catalog, this),
                      .reread = std::bind_front(&Reader::reread, this)},
                     context_.scratch_directory, 2 * quarter);
+  UnloggedWrites unlogged(*tables_, capture_, checkpoint_.unlogged, client_.stop());
   Clock::time_point reported_at = Clock::now();
   std::optional<HandOver> listed;  // Holds once mining has reached its SCN.
   for (Backoff pause(50ms, kIdlePause);;) {
     const std::int64_t started = std::time(nullptr);
     if (!listed) listed = try_hand_over(*tables_);
     const Miner::Round round = miner.mine(capture_, stream.low(), stream.sealed(), stream.cursor());
+    const bool catches_up = !caught_up && round.end >= opened_at_;
+    unlogged.check(/*urgent=*/catches_up);
     stream.rewind(round.after);
     stream.apply(miner.records(), round.cursor, round.ascending);
     stream.seal(round.sealed);
@@ -304,7 +308,6 @@ void Reader::follow_redo(BatchQueue& queue, bool caught_up) {
       stream.seal(listed->low);
       listed.reset();
     }
-    const bool catches_up = !caught_up && round.end >= opened_at_;
     caught_up |= catches_up;
     if (stream.has_unreported()) pause.reset();
     if (stream.has_unreported() || catches_up || Clock::now() > reported_at + kIdleReportInterval) {

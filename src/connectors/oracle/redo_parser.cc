@@ -236,7 +236,8 @@ void RedoParser::parse_call(std::string_view function, std::size_t column, RowVa
   const ColumnKind kind = columns_[column].kind;
   if (converts_to(function, kind)) {
     store(column, row, text());
-    if (accept(',') && !text().starts_with("YYYY-MM-DD HH24:MI:SS")) fail("unknown date format");
+    // The year may have a sign.
+    if (accept(',') && text().find("YYYY-MM-DD HH24:MI:SS") > 1) fail("unknown date format");
   } else if (function == "UNISTR" && is_text(kind)) {
     return parse_unistr(column, row);
   } else if (function == "HEXTORAW" && is_bytes(kind)) {

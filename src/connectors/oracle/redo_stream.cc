@@ -159,6 +159,8 @@ void RedoStream::apply_ddl(const RedoRecord& record) {
     }
   }
   if (reload) callbacks_.reload_catalog();
+  if (ddl.truncates_others())
+    throw SnapshotNeeded{"this may have emptied any of them: " + abbreviate(trim(record.sql), 200)};
 }
 
 void RedoStream::commit(const Transaction& transaction, Scn scn) {

@@ -98,7 +98,7 @@ Settings read_settings(OptionReader& options) {
   const std::string address = read_address(options, database);
   Settings settings{
       .login = {address, to_connect_string(address, common.connect_timeout), common.username,
-                common.password},
+                common.password, common.connect_timeout},
       .database = to_upper(database),
       .pdb = read_pdb(options),
       .patience = common.connect_timeout,

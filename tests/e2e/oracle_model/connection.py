@@ -13,9 +13,9 @@ VARCHAR, RAW, NUMBER, DATE = 2001, 2006, 2010, 2011
 TYPES = {"NUMBER": NUMBER, "FLOAT": NUMBER, "RAW": RAW, "CLOB": 2017, "NCLOB": 2018, "BLOB": 2019}
 
 FORMATS = [
-    "NLS_DATE_FORMAT = 'YYYY-MM-DD HH24:MI:SS'",
-    "NLS_TIMESTAMP_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FF9'",
-    "NLS_TIMESTAMP_TZ_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FF9 TZH:TZM'",
+    "NLS_DATE_FORMAT = 'SYYYY-MM-DD HH24:MI:SS'",
+    "NLS_TIMESTAMP_FORMAT = 'SYYYY-MM-DD HH24:MI:SS.FF9'",
+    "NLS_TIMESTAMP_TZ_FORMAT = 'SYYYY-MM-DD HH24:MI:SS.FF9 TZH:TZM'",
     "NLS_NUMERIC_CHARACTERS = '.,'",
     "TIME_ZONE = '00:00'",
 ]
@@ -39,6 +39,8 @@ class Connection:
         self.files = {}  # Those added to LogMiner, by name.
         self.range = None
         self.binds = []
+        self.identifier = None
+        self.working = False
 
     def execute(self, sql, binds):
         """Returns column types and rows."""
@@ -53,6 +55,8 @@ class Connection:
             self.set_container(match[1])
         elif sql.startswith("ALTER SESSION SET"):
             self.settings += sql
+        elif "DBMS_SESSION.SET_IDENTIFIER(:1)" in sql:
+            [self.identifier] = binds
         elif "LOCAL_TRANSACTION_ID(TRUE)" in sql and "COMMIT" in sql:
             with self.db.session(container=self.container) as session:
                 session.log(redo.INTERNAL)

@@ -36,7 +36,7 @@ class Table:
         self.columns, self.key, self.container = columns, key, container
         self.history = {}  # ROWID: [(commit SCN, row or None)]
         self.logs_all_columns = True
-        self.nologging = False
+        self.tablespace = "USERS"
         self.version = 0
         self.ddl_scn = 0
         self.dropped = False
@@ -71,6 +71,8 @@ class Database:
         self.resetlogs_scn = 1
         self.log_mode = "ARCHIVELOG"
         self.logs_minimal = "YES"
+        self.tracks_unlogged = True
+        self.unlogged = {"USERS": 0, "STAGING": 0}  # The latest write to each tablespace.
         self.tables = {}
         self.threads = [Thread(1, self.scn)]
         self.open_sessions = set()
@@ -145,12 +147,13 @@ class Database:
         return list(self.table(name).as_of(self.scn).values())
 
     @locked
-    def truncate(self, name):
-        table = self.table(name)
-        self._log_ddl(table, f"truncate table {name.lower()}")
-        for versions in table.history.values():
-            versions.append((self.scn, None))
-        table.ddl_scn = self.scn
+    def truncate(self, name, cascading_to=()):
+        cascade = " cascade" if cascading_to else ""
+        self._log_ddl(self.table(name), f"truncate table {name.lower()}{cascade}")
+        for table in map(self.table, [name, *cascading_to]):
+            for versions in table.history.values():
+                versions.append((self.scn, None))
+            table.ddl_scn = self.scn
 
     @locked
     def add_column(self, name, definition):
@@ -247,6 +250,13 @@ class Session:
         if lobs:
             self._log_update(table, row_id, row, lobs)
         self.changes.append((table, row_id, None, row))
+
+    @locked
+    def load_without_redo(self, name, **row):
+        table = self.database.tables[self.container, name]
+        self.log(redo.INTERNAL)
+        self.changes.append((table, table.new_row_id(), None, row))
+        self.database.unlogged[table.tablespace] = self.database.tick()
 
     @locked
     def update(self, name, where, **values):

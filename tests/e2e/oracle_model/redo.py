@@ -45,7 +45,7 @@ class Record:
         return [
             {
                 "SCN": self.scn,
-                "TIMESTAMP": self.time.strftime("%Y-%m-%d %H:%M:%S"),
+                "TIMESTAMP": self.time.strftime(" %Y-%m-%d %H:%M:%S"),
                 "XID": self.xid[:4] + b"\xff" * 4 if unresolved else self.xid,
                 "OPERATION_CODE": self.operation,
                 "ROLLBACK": int(self.undo),

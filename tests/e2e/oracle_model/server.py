@@ -5,7 +5,7 @@ import socket
 import socketserver
 import struct
 import threading
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from support import BINARY, with_options
 
@@ -33,6 +33,8 @@ class ModelOracle(Database):
         self.statements = []
         self.hooks = []
         self.clients = set()
+        self.connections = []
+        self.stalls = []
         self.server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler)
         self.server.daemon_threads = True
         self.server.oracle = self
@@ -73,6 +75,20 @@ class ModelOracle(Database):
 
         self.before(text, action, times)
 
+    @contextmanager
+    def stall(self, text, working):
+        """Holds the next request that contains `text` until the block ends, while others go on.
+
+        Yields a function that tells whether it has come. Unless the session is `working` on it, it
+        is as if the network had lost the request.
+        """
+        reached, released = threading.Event(), threading.Event()
+        self.stalls.append((text, working, reached, released))
+        try:
+            yield reached.is_set
+        finally:
+            released.set()
+
     @locked
     def count(self, text):
         """How many requests so far contained `text`."""
@@ -95,6 +111,7 @@ class ModelOracle(Database):
 
 class Handler(socketserver.StreamRequestHandler):
     disable_nagle_algorithm = True
+    session = None
 
     def handle(self):
         self.oracle = self.server.oracle
@@ -104,6 +121,7 @@ class Handler(socketserver.StreamRequestHandler):
         with suppress(OSError, struct.error):
             while True:
                 verb, *arguments = self.read()
+                self.stall(" ".join([verb.upper(), *arguments[:1]]))
                 try:
                     with self.oracle.lock:
                         reply = [0, *getattr(self, f"on_{verb}")(*arguments)]
@@ -113,6 +131,16 @@ class Handler(socketserver.StreamRequestHandler):
                 if reply[0] in CONNECTION_LOST:
                     break
         self.oracle.clients.remove(self.request)
+
+    def stall(self, request):
+        with self.oracle.lock:
+            if not self.oracle.stalls or self.oracle.stalls[0][0] not in request:
+                return
+            _, working, reached, released = self.oracle.stalls.pop(0)
+            if self.session:
+                self.session.working = working
+        reached.set()
+        released.wait()
 
     def on_connect(self, username, password, address):
         oracle = self.oracle
@@ -126,6 +154,7 @@ class Handler(socketserver.StreamRequestHandler):
         if (username, password) != (oracle.username, oracle.password):
             raise OraError(1017, "invalid username/password; logon denied")
         self.session = Connection(oracle, container)
+        oracle.connections.append(self.session)
         return []
 
     def on_execute(self, sql, *binds):

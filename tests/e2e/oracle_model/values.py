@@ -76,7 +76,7 @@ class Column:
         if kind in ("NCHAR", "NVARCHAR2"):
             return f"UNISTR({quoted(re.sub(r'[^ -Za-z]', utf16_escape, text))})"
         if kind == "DATE":
-            return f"TO_DATE('{text}', 'YYYY-MM-DD HH24:MI:SS')"
+            return f"TO_DATE('{text}', 'SYYYY-MM-DD HH24:MI:SS')"
         if kind.startswith("TIMESTAMP"):
             return f"TO_TIMESTAMP{'_TZ' * kind.endswith('ZONE')}('{text}')"
         if kind.startswith("INTERVAL"):
@@ -108,12 +108,15 @@ def binary_float(value, digits):
 
 
 def date_time(value, kind):
+    """A year AD has a blank for its sign. One BC is given as text."""
+    if isinstance(value, str):
+        return value
     if "LOCAL" in kind:
         value = value.astimezone(UTC).replace(tzinfo=None)
     if kind == "DATE":
-        return value.isoformat(" ", "seconds")
+        return " " + value.isoformat(" ", "seconds")
     text = value.isoformat(" ", "microseconds")
-    return f"{text[:26]}000 {text[26:]}".rstrip()
+    return f" {text[:26]}000 {text[26:]}".rstrip()
 
 
 def interval(value):

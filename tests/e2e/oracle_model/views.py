@@ -77,9 +77,36 @@ def archived_logs(c):
 
 
 def all_tables(c):
-    return "OWNER TABLE_NAME TEMPORARY NESTED SECONDARY DROPPED IOT_TYPE LOGGING", [
-        (t.owner, t.name, "N", "NO", "N", "NO", None, yes(not t.nologging)) for t in tables(c)
+    return "OWNER TABLE_NAME TEMPORARY NESTED SECONDARY DROPPED IOT_TYPE TABLESPACE_NAME", [
+        (t.owner, t.name, "N", "NO", "N", "NO", None, t.tablespace) for t in tables(c)
     ]
+
+
+def data_files(c):
+    rows = [(number, 0, scn) for number, scn in enumerate(c.db.unlogged.values())]
+    return "TS# CON_ID UNRECOVERABLE_CHANGE#", rows
+
+
+def tablespaces(c):
+    return "TS# CON_ID NAME", [(number, 0, name) for number, name in enumerate(c.db.unlogged)]
+
+
+def parameters(c):
+    return "NAME VALUE", [("db_unrecoverable_scn_tracking", str(c.db.tracks_unlogged).upper())]
+
+
+def sessions(c):
+    """Those that are not working have waited for a minute."""
+    return "CLIENT_IDENTIFIER STATE EVENT WAIT_TIME_MICRO", [
+        (s.identifier, "WAITING", "log file sequential read", 1)
+        if s.working
+        else (s.identifier, "WAITING", "SQL*Net message from client", 60_000_000)
+        for s in c.db.connections
+    ]
+
+
+def empty(names):
+    return lambda _: (names, [])
 
 
 def all_objects(c):
@@ -143,17 +170,25 @@ def root_container(db):
 VIEWS = {
     "ALL_CONSTRAINTS": all_constraints,
     "ALL_CONS_COLUMNS": all_cons_columns,
+    "ALL_INDEXES": empty("TABLE_OWNER TABLE_NAME TABLESPACE_NAME INDEX_TYPE"),
     "ALL_LOG_GROUPS": all_log_groups,
     "ALL_OBJECTS": all_objects,
+    "ALL_PART_TABLES": empty("OWNER TABLE_NAME DEF_TABLESPACE_NAME"),
     "ALL_TABLES": all_tables,
     "ALL_TAB_COLS": all_tab_cols,
+    "ALL_TAB_PARTITIONS": empty("TABLE_OWNER TABLE_NAME TABLESPACE_NAME"),
+    "ALL_TAB_SUBPARTITIONS": empty("TABLE_OWNER TABLE_NAME TABLESPACE_NAME"),
     "DUAL": dual,
+    "GV$SESSION": sessions,
     "GV$TRANSACTION": transactions,
     "SESSION_PRIVS": lambda c: ("PRIVILEGE", [(name,) for name in c.db.privileges]),
     "V$ARCHIVED_LOG": archived_logs,
     "V$DATABASE": database,
+    "V$DATAFILE": data_files,
     "V$LOG": log_groups,
     "V$LOGFILE": log_members,
     "V$LOGMNR_CONTENTS": contents,
+    "V$PARAMETER": parameters,
+    "V$TABLESPACE": tablespaces,
     "V$THREAD": threads,
 }
