@@ -40,11 +40,6 @@ def account(database, *grants):
         database.execute(f"DROP USER {name}")
 
 
-def end_of_log(database):
-    [row] = database.rows("SHOW MASTER STATUS" if database.is_mariadb else "SHOW BINARY LOG STATUS")
-    return row["File"], row["Position"]
-
-
 def test_follows_changes_and_truncation(running):
     running.database.execute("""BEGIN; INSERT INTO t VALUES (3, NULL); DELETE FROM t WHERE id = 1;
         UPDATE t SET id = 4, v = 'moved' WHERE id = 2; COMMIT""")
@@ -245,7 +240,7 @@ def test_reads_compressed_tagged_and_partial_json_transactions(mysql, index, mak
 def test_startup_modes(mysql_database, opensearch, make_job):
     database = mysql_database
     database.execute(TABLE)
-    file, offset = end_of_log(database)
+    file, offset = database.end_of_log()
     gtids = database.value(
         "SELECT @@gtid_binlog_pos" if database.is_mariadb else "SELECT @@gtid_executed"
     )

@@ -41,6 +41,19 @@ def db(server):
         yield database
 
 
+def replicate(replica, primary, file=None, offset=None):
+    """From a place in the primary's log, or else by GTID."""
+    if isinstance(replica, MariaDB):
+        command, word, by_gtid = "MASTER TO", "MASTER", "MASTER_USE_GTID = slave_pos"
+    else:
+        command, word = "REPLICATION SOURCE TO GET_SOURCE_PUBLIC_KEY = 1,", "SOURCE"
+        by_gtid = "SOURCE_AUTO_POSITION = 1"
+    start = f"{word}_LOG_FILE = '{file}', {word}_LOG_POS = {offset}" if file else by_gtid
+    replica.sql(f"""CHANGE {command} {word}_HOST = '{primary.host}', {word}_PORT = {primary.port},
+        {word}_USER = '{primary.user}', {word}_PASSWORD = '{primary.password}', {start};
+        START REPLICA""")
+
+
 def numbers(count):
     """A table of n from 0 up, for a count of at most 100,000."""
     digit = "(" + " UNION ".join(f"SELECT {n} AS d" for n in range(10)) + ")"
@@ -132,6 +145,40 @@ def test_a_table_without_a_key_meets_the_log_exactly(db, index, make_job):
     job.run_once()
     rows = db.rows("SELECT n, COUNT(*) AS copies FROM t GROUP BY n")
     assert index.documents() == {str(row["n"]): row for row in rows}
+
+
+def test_steady_cascades_neither_show_an_orphan_nor_hold_the_job_up(db, proxy, index, make_job):
+    products = ", ".join(f"({n}, 'kettle')" for n in range(51))
+    db.execute(f"""CREATE TABLE products (id INT PRIMARY KEY, name TEXT);
+        CREATE TABLE orders (id INT PRIMARY KEY, product INT,
+            FOREIGN KEY (product) REFERENCES products (id) ON DELETE CASCADE);
+        CREATE TABLE notes (id INT PRIMARY KEY, product INT,
+            FOREIGN KEY (product) REFERENCES products (id) ON DELETE SET NULL);
+        INSERT INTO products VALUES {products};
+        INSERT INTO orders SELECT id, id FROM products; INSERT INTO notes SELECT * FROM orders""")
+    query = """SELECT c.id, p.name FROM
+        (SELECT * FROM orders UNION ALL SELECT -id - 1, product FROM notes WHERE product >= 0) c
+        LEFT JOIN products p ON c.product = p.id"""
+    job = make_job(f"""
+        CREATE TABLE products (id INT, name STRING) {db.source("products")};
+        CREATE TABLE orders (id INT, product INT) {db.source("orders")};
+        CREATE TABLE notes (id INT, product INT) {db.source("notes")};
+        CREATE TABLE o (id INT, name STRING, PRIMARY KEY (id) NOT ENFORCED)
+            {index.sink({"hosts": proxy.url})};
+        INSERT INTO o {query}""")
+    statements = [
+        "DELETE FROM products WHERE id = {1}",
+        "INSERT IGNORE INTO products VALUES ({1}, 'teapot')",
+        "INSERT IGNORE INTO orders VALUES ({0}, {1})",
+        "INSERT IGNORE INTO notes VALUES ({0}, {1})",
+    ]
+    with random_writes(db, statements):
+        job.start()
+        for name in "one", "two":
+            db.execute(f"UPDATE products SET name = '{name}' WHERE id = 50")
+            eventually_equal(lambda: index.get(50), {"id": 50, "name": name}, job=job)
+    eventually_equal(index.documents, {str(row["id"]): row for row in db.rows(query)}, job=job)
+    assert not any(b'"name":null' in request.body for request in proxy.requests)
 
 
 def test_a_hole_in_the_log_stops_the_job_until_it_is_rebuilt(db, index, make_job):
@@ -253,13 +300,29 @@ def test_a_server_that_ignores_the_case_of_names(index, make_job):
         assert mirror.values() == {2: "b"}
 
 
-def test_refuses_a_writable_replica_that_does_not_log_what_it_receives(index, make_job):
-    with make_server("mariadb") as server:
-        database = MysqlDatabase(server)
-        database.execute(f"""{TABLE}; CHANGE MASTER TO MASTER_HOST = '{server.host}',
-            MASTER_PORT = {server.port}, MASTER_USE_GTID = no; START SLAVE SQL_THREAD""")
-        job = Mirror(database, index, make_job).job
-        assert "log_slave_updates is 'OFF'" in job.run_once(status=1).stderr
+@pytest.mark.parametrize("kind", ["mariadb", "mysql"])
+def test_a_writable_replica_cannot_hide_what_it_receives(kind, request, index, make_job):
+    primary = request.getfixturevalue(kind)
+    with MysqlDatabase(primary) as upstream:
+        settings = {"server_id": "77", "replicate_wild_do_table": f"{upstream.name}.%"}
+        if kind == "mysql":  # With GTIDs, the changes would show as purged from the log.
+            settings |= {"log_replica_updates": "OFF", "gtid_mode": "OFF_PERMISSIVE"}
+        with make_server(kind, settings) as server:
+            replica = MysqlDatabase(server, upstream.name)
+            for database in upstream, replica:
+                database.execute(TABLE)
+            mirror = Mirror(replica, index, make_job)
+            mirror.job.run_once()
+
+            replicate(server, primary, *upstream.end_of_log())
+            upstream.execute("DELETE FROM t WHERE id = 1")
+            eventually(lambda: replica.value("SELECT COUNT(*) FROM t") == 1)
+            assert "_updates is 'OFF'" in mirror.job.run_once(status=1).stderr
+
+            replica.execute("STOP REPLICA")
+            assert "has been a replica" in mirror.job.run_once().stderr
+            assert mirror.values() == {2: "b"}
+            assert "again" not in mirror.job.run_once().stderr
 
 
 def test_the_zone_of_the_servers_machine_must_agree_all_year(index, make_job, monkeypatch):
@@ -280,15 +343,7 @@ def test_the_zone_of_the_servers_machine_must_agree_all_year(index, make_job, mo
 def test_goes_on_from_a_replica_by_gtid(kind, index, make_job):
     replica_settings = {"server_id": "2", "log_slave_updates": "ON", "log_bin": "other"}
     with make_server(kind) as primary, make_server(kind, replica_settings) as replica:
-        word, by_gtid = (
-            ("MASTER", "MASTER_USE_GTID = slave_pos")
-            if kind == "mariadb"
-            else ("SOURCE", "SOURCE_AUTO_POSITION = 1, GET_SOURCE_PUBLIC_KEY = 1")
-        )
-        replica.sql(f"""CHANGE {"MASTER" if kind == "mariadb" else "REPLICATION SOURCE"} TO
-            {word}_HOST = '{primary.host}', {word}_PORT = {primary.port}, {by_gtid},
-            {word}_USER = '{primary.user}', {word}_PASSWORD = '{primary.password}';
-                START REPLICA""")
+        replicate(replica, primary)
         database = MysqlDatabase(primary)
         database.execute(TABLE)
         Mirror(database, index, make_job).job.run_once()

@@ -23,9 +23,11 @@ constexpr auto kIdleReportInterval = 5s;
 
 // Reading outdated tables again, and examining the catalog, take a bounded share of the time.
 constexpr auto kRestMin = 200ms;
-constexpr int kRestFactor = 4;
 constexpr auto kCatalogIntervalMin = 10s;
 constexpr int kCatalogRestFactor = 100;
+
+// Readings at one moment that cascades may spoil, before MySQL's writers are held off for one.
+constexpr int kAttemptsWithoutLock = 5;
 
 }  // namespace
 
@@ -58,18 +60,18 @@ void Capture::start_over() {
     memory_.log.position = *start;
     start_log(*start);
   } else {
-    load(loaded, /*starts_log=*/first().follows_log());
+    load(loaded, Reading::InRanges, /*starts_log=*/first().follows_log());
   }
   resuming_ = true;
 }
 
-void Capture::load(const Tables& tables, bool starts_log) {
-  const auto began = Clock::now();
-  std::optional<LogPosition> from;
-  if (first().follows_log()) {
-    from = visible_position(*control_, memory_.log.position.gtids,
-                            decoder_ ? decoder_->parser().last_commit() : FileOffset(), *stop_);
-  }
+std::optional<LogPosition> Capture::recent_position() {
+  return visible_position(*control_, memory_.log.position.gtids,
+                          decoder_ ? decoder_->parser().last_commit() : FileOffset(), *stop_);
+}
+
+void Capture::load(const Tables& tables, Reading reading, bool starts_log) {
+  std::optional<LogPosition> from = first().follows_log() ? recent_position() : std::nullopt;
   // After `from`, so that the log shows any DDL that the layouts miss.
   for (CapturedTable& table : memory_.tables) {
     if (starts_log || std::ranges::count(tables, &table) > 0) bind(table);
@@ -79,11 +81,18 @@ void Capture::load(const Tables& tables, bool starts_log) {
   const bool all_keyed = std::ranges::all_of(tables, [](const CapturedTable* table) {
     return table->layout.facts.identity == RowIdentity::Key;
   });
+  std::optional<FileOffset> until;
   if (!first().follows_log()) {
     if (snapshot) snapshot->freeze();
-  } else if (snapshot && (!from || !all_keyed)) {
+  } else if (snapshot && (!from || !all_keyed || reading == Reading::AtOnePlace)) {
     from = snapshot->freeze_at_position(*control_);
+    if (reading != Reading::InRanges) until = from->place;
     require_unaltered(starts_log ? nullptr : &tables);
+  } else if (reading == Reading::AtOneMoment) {
+    from = recent_position().value_or(*from);
+    snapshot->freeze();
+    until = end_of_log(*control_);
+    require_unaltered(&tables);
   } else if (!from) {
     from = {.place = end_of_log(*control_)};
   }
@@ -99,9 +108,11 @@ void Capture::load(const Tables& tables, bool starts_log) {
   mark_snapshot(tables, Event::Kind::SnapshotEnd);
   if (!from) return;
   for (CapturedTable* table : tables) table->loaded_from = *from;
-  exact_from_ = end_of_log(*control_);
-  rested_at_ =
-      Clock::now() + std::max<Clock::duration>((Clock::now() - began) * kRestFactor, kRestMin);
+  if (!until) until = end_of_log(*control_);
+  if (until->reaches(exact_from_)) exact_from_ = *until;
+  report_by_ = Clock::time_point::max();
+  if (starts_log) return;
+  for (CapturedTable* table : tables) settle_layout(*table);
 }
 
 // A frozen snapshot's position is later than the layouts, so the log would not show DDL in between.
@@ -158,25 +169,26 @@ void Capture::between_transactions() {
   const auto now = Clock::now();
   if (catalog_check_ ? place().reaches(catalog_check_->end) : now >= next_catalog_check_)
     check_catalog();
-  repair_tables(now);
+  repair_tables();
   if (!place().reaches(exact_from_)) {
     report_by_ = Clock::time_point::max();
     return;
   }
-  const bool catches_up = reached_end_at_open_ && !std::exchange(caught_up_, true);
+  const bool catches_up = !caught_up_ && place().reaches(end_at_open_);
+  caught_up_ |= catches_up;
   // Once the position is in a new file, the old one may be purged.
   const bool has_moved =
       place() != reported_ && (now >= next_idle_report_ || place().file != reported_.file);
   if (!catches_up && !has_moved && !has_news_ && batch_.events.empty()) return;
   report_by_ = std::min(report_by_, now + kGatherTimeMax);
-  if (catches_up || now >= report_by_ || is_half_full(batch_)) report();
+  // After a reload, the very next transaction may cascade again.
+  if (catches_up || !reloaded_.empty() || now >= report_by_ || is_half_full(batch_)) report();
 }
 
-void Capture::repair_tables(Clock::time_point now) {
-  // Whoever waits for us to catch up wants the cascades until then, too.
-  const bool is_catching_up = !reached_end_at_open_ && place().reaches(end_at_open_);
-  reached_end_at_open_ |= is_catching_up;
-  Tables due;
+// Leaves no table broken, and none outdated unless the next position has to wait anyway.
+void Capture::repair_tables() {
+  Tables broken;
+  bool is_outdated = false;
   for (CapturedTable& table : memory_.tables) {
     settle_layout(table);
     if (table.broken.empty() && table.outdated.empty()) continue;
@@ -184,17 +196,43 @@ void Capture::repair_tables(Clock::time_point now) {
       go_on_without_loading(table);
     } else if (!table.broken.empty()) {
       log::info("Reading table \"{}\" again: {}.", table.name(), table.broken);
-      due.push_back(&table);
-    } else if (is_catching_up || (now >= rested_at_ && reported_.reaches(exact_from_))) {
-      // Not before the previous load is published, or steady cascades could hold back everything.
-      log::debug("Reading table \"{}\" again: {}.", table.name(), table.outdated);
-      due.push_back(&table);
+      broken.push_back(&table);
+    } else {
+      is_outdated = true;
     }
   }
-  if (due.empty()) return;
-  report_by_ = Clock::time_point::max();
-  load(due, /*starts_log=*/false);
-  for (CapturedTable* table : due) settle_layout(*table);
+  if (!broken.empty()) load(broken, Reading::InRanges, /*starts_log=*/false);
+  // Not before the log has shown all the tables that the previous load has to wait for.
+  if (is_outdated && place().reaches(exact_from_)) reload_outdated();
+}
+
+void Capture::reload_outdated() {
+  // A cascade that comes during the rest would probably come during the reading too.
+  const auto rest = std::chrono::ceil<std::chrono::milliseconds>(rested_at_ - Clock::now());
+  const bool rests = reloaded_.empty() && rest > 0ms;
+  if (rests && !stop_->sleep_for(rest)) throw Stopped();
+  bool recurs = rests;
+  Tables due;
+  for (CapturedTable& table : memory_.tables) {
+    if (table.outdated.empty()) continue;
+    log::debug("Reading table \"{}\" again: {}.", table.name(), table.outdated);
+    due.push_back(&table);
+    std::ranges::count(reloaded_, &table) > 0 ? void(recurs = true) : reloaded_.push_back(&table);
+  }
+  const auto began = Clock::now();
+  if (!recurs) {
+    load(due, Reading::InRanges, /*starts_log=*/false);
+  } else if (control_->is_mariadb()) {
+    load(reloaded_, Reading::AtOnePlace, /*starts_log=*/false);
+  } else if (++attempts_ <= kAttemptsWithoutLock) {
+    load(reloaded_, Reading::AtOneMoment, /*starts_log=*/false);
+  } else {
+    warn_once(
+        fmt::format("Cascades change table \"{}\" so often that its snapshots need a brief lock.",
+                    due.front()->name()));
+    load(reloaded_, Reading::AtOnePlace, /*starts_log=*/false);
+  }
+  rested_at_ = Clock::now() + std::max<Clock::duration>(Clock::now() - began, kRestMin);
 }
 
 void Capture::settle_layout(CapturedTable& table) {
@@ -231,6 +269,7 @@ void Capture::check_catalog() {
     return;
   }
   const auto began = Clock::now();
+  if (decoder_) check_replica();  // Otherwise open() has.
   CatalogCheck check;
   for (const CapturedTable& table : memory_.tables) {
     try {
@@ -249,12 +288,24 @@ void Capture::check_catalog() {
       std::max<Clock::duration>((Clock::now() - began) * kCatalogRestFactor, kCatalogIntervalMin);
 }
 
+void Capture::check_replica() {
+  const Replica replica = examine_replica(*control_);
+  const std::optional<Replica> before = std::exchange(memory_.replica, replica);
+  if (!before || !replica.may_have_hidden_changes_since(*before)) return;
+  for (CapturedTable& table : memory_.tables) {
+    table.broken = "the server has been a replica that does not log what it receives";
+    table.lost_rows = true;
+  }
+}
+
 void Capture::report() {
   if (encoded_tables_.empty()) encoded_tables_ = encode_tables(memory_.tables);
   batch_.position = make_position(memory_, encoded_tables_);
   batch_.caught_up = caught_up_;
   queue_->push(batch_);
   reported_ = place();
+  reloaded_.clear();
+  attempts_ = 0;
   has_news_ = false;
   report_by_ = Clock::time_point::max();
   next_idle_report_ = Clock::now() + kIdleReportInterval;

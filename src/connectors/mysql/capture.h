@@ -28,9 +28,13 @@ namespace millrace::mysql {
 // The log names neither columns nor all types. Each position therefore carries the tables' layouts,
 // which follow the ALTER TABLE statements in the log. Whatever else may change rows or layouts
 // (other DDL, a change logged as a statement or in part, DDL between L and the reading of the
-// catalog) has the table loaded again before the next position. Cascades of foreign keys can be
-// frequent, so they mark it in the position, to be loaded again after a rest. DDL that was never
-// logged is found by comparing layouts with the catalog from time to time.
+// catalog) has the table loaded again before the next position. So do the cascades of foreign keys,
+// which the log does not show. DDL that was never logged, and changes that a replica applied
+// without logging them, are found by asking the server from time to time.
+//
+// A cascade between L and H spoils the load, and with steady cascades no load would ever be
+// published. So the next one reads all the tables concerned at one moment, which shrinks the span
+// to an instant, or to nothing if the server can tell that moment's place (Reading).
 class Capture {
  public:
   // `options` must outlive it.
@@ -53,6 +57,12 @@ class Capture {
   using Clock = std::chrono::steady_clock;
   using Tables = std::vector<CapturedTable*>;
 
+  enum class Reading {
+    InRanges,     // Keeps no transaction open.
+    AtOneMoment,  // Somewhere between L and H, which follow each other at once.
+    AtOnePlace,   // L is H. MySQL needs a brief lock for it.
+  };
+
   // The catalog as it was when the log ended at `end`.
   struct CatalogCheck {
     std::vector<std::optional<TableLayout>> layouts;
@@ -72,17 +82,20 @@ class Capture {
   std::uint32_t replica_id() const;
 
   void start_over();
-  void load(const Tables& tables, bool starts_log);
+  void load(const Tables& tables, Reading reading, bool starts_log);
+  std::optional<LogPosition> recent_position();
   void require_unaltered(const Tables* only);
   void mark_snapshot(const Tables& tables, Event::Kind kind);
   void start_log(const LogPosition& start);
 
   [[noreturn]] void follow();
   void between_transactions();
-  void repair_tables(Clock::time_point now);
+  void repair_tables();
+  void reload_outdated();
   void settle_layout(CapturedTable& table);
   void go_on_without_loading(CapturedTable& table);
   void check_catalog();
+  void check_replica();
   void report();
 
   const ConnectorContext& context_;
@@ -99,7 +112,8 @@ class Capture {
   std::string encoded_tables_;  // Empty when out of date.
   FileOffset exact_from_;       // The H of the latest load.
   FileOffset end_at_open_;
-  bool reached_end_at_open_ = false;
+  Tables reloaded_;   // Those that were outdated at some time since the last position.
+  int attempts_ = 0;  // To read them at one moment.
   bool caught_up_ = false;
   bool has_news_ = true;  // Something has happened that the next position must cover.
   FileOffset reported_;

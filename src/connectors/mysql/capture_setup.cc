@@ -7,6 +7,7 @@
 #include "connectors/database/remedies.h"
 #include "connectors/mysql/capture.h"
 #include "connectors/mysql/catalog.h"
+#include "connectors/mysql/charset.h"
 #include "connectors/mysql/server_log.h"
 #include "connectors/mysql/snapshot.h"
 #include "plan/shard.h"
@@ -23,6 +24,12 @@ std::set<std::string> databases_of(const TableLayout& layout) {
   for (const Relation& relation : layout.relations) databases.insert(relation.name.schema);
   for (const Ancestor& ancestor : layout.ancestors) databases.insert(ancestor.name.schema);
   return databases;
+}
+
+void learn_charsets(Connection& connection, const TableLayout& layout) {
+  for (const Relation& relation : layout.relations) {
+    for (const Column& column : relation.fetched) Charset::learn(connection, column.charset);
+  }
 }
 
 }  // namespace
@@ -55,8 +62,11 @@ void Capture::connect() {
                  .fix = "Upgrade it."});
   }
   memory_.folds_names = folds_names(*control_);
+  memory_.logs_cascades = logs_cascades(*control_);
   const std::string before = std::exchange(memory_.server, identify_server(*control_));
-  if (!resuming_ || before == memory_.server) return;
+  if (resuming_ && before == memory_.server) return;
+  memory_.replica.reset();
+  if (!resuming_) return;
   if (!memory_.log.position.by_gtid) {
     throw hole_error(fmt::format(
         "The job is at {} of server {}, but {} is now server {}. Only GTIDs "
@@ -83,6 +93,7 @@ void Capture::bind(CapturedTable& table) {
   table.layout = examine(table);
   if (first().follows_log()) require_logged(*control_, databases_of(table.layout));
   choose_zone(table);
+  learn_charsets(*control_, table.layout);
   table.lost_rows = false;
   table.broken.clear();
   table.outdated.clear();
@@ -157,6 +168,9 @@ void Capture::inspect(Findings& findings) {
       inspect_absent_columns(*table.options->spec, list_columns(table.layout), context_.plan,
                              resuming_, findings);
       inspect_layout(*table.options, table.layout, findings);
+      for (const Ancestor& ancestor : table.layout.ancestors) {
+        if (!memory_.logs_cascades) inspect_ancestor(*table.options, ancestor, findings);
+      }
       if (has_log) require_logged(*control_, databases_of(table.layout));
       if (!resuming_) inspect_locking(*control_, table, findings);
       choose_zone(table);
@@ -180,6 +194,7 @@ void Capture::open() {
     inspect_logging(*control_, findings);
     if (!findings.errors.empty()) throw findings.errors.front();
     if (const std::optional<LogPosition> start = fixed_start()) require_readable_log(*start);
+    check_replica();
   }
   if (!resuming_) {
     for (CapturedTable& table : memory_.tables) {
@@ -190,6 +205,7 @@ void Capture::open() {
     check_catalog();
     for (CapturedTable& table : memory_.tables) {
       require_logged(*control_, databases_of(table.layout));
+      learn_charsets(*control_, table.layout);
       table.defined_at = catalog_check_->end;  // It was ahead by no more than this.
     }
   }

@@ -155,25 +155,6 @@ void inspect_column(const Relation& relation, const ColumnSpec& declared, const 
   }
 }
 
-void inspect_ancestor(const TableOptions& options, const Ancestor& ancestor, Findings& findings) {
-  const std::string parent = ancestor.name.to_string();
-  findings.warn(
-      fmt::format("The foreign key {} carries changes of {} on to table \"{}\", and the binary log "
-                  "does not show the result. {}",
-                  ancestor.constraint, parent, options.spec->name,
-                  options.is_reloadable() ? "The job reads that table again after such changes."
-                                          : "The job will miss it."),
-      "If they are frequent or the table is large, have the application make the changes itself.");
-  if (!ancestor.columns.empty()) return;
-  findings.errors.push_back(
-      Error({.cause = fmt::format(
-                 "The job cannot see {}, so it cannot tell what else cascades through it "
-                 "to table \"{}\".",
-                 parent, options.spec->name),
-             .fix = fmt::format("GRANT SELECT ON {} to the user {}.", quote_table(ancestor.name),
-                                options.server.user)}));
-}
-
 }  // namespace
 
 ColumnNames Relation::fetched_names() const {
@@ -266,7 +247,6 @@ void inspect_layout(const TableOptions& options, const TableLayout& layout, Find
       inspect_column(relation, declared, column, findings);
     });
   }
-  for (const Ancestor& ancestor : layout.ancestors) inspect_ancestor(options, ancestor, findings);
 }
 
 bool needs_server_zone(const TableOptions& options, const TableLayout& layout) {

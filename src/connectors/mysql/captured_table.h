@@ -38,13 +38,13 @@ struct CapturedTable {
   const TableOptions* options = nullptr;
   TableLayout layout;
   std::string server_zone;  // Empty if it is neither needed nor given.
-  // Why it must be read again soon. Its other changes flow meanwhile.
+  // Why its rows must be read again before the next position, for a cause that may recur often.
   std::string outdated;
   // The layout comes from the catalog at a time that the log has not reached yet.
   bool layout_is_ahead = false;
 
   // The rest is not stored.
-  std::string broken;       // Why it must be read again before the next position.
+  std::string broken;       // Likewise, but its layout is in doubt too.
   bool lost_rows = false;   // It broke because rows in the log could not be used.
   LogPosition loaded_from;  // It ignores the log up to here, which its snapshot holds.
   FileOffset defined_at;    // The layout has the effect of no statement after this.

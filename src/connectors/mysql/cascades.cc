@@ -1,5 +1,6 @@
 #include "connectors/mysql/cascades.h"
 
+#include <fmt/core.h>
 #include <mysqld_error.h>
 
 #include <algorithm>
@@ -53,6 +54,26 @@ void follow_keys(Connection& connection, const TableDefinition& table, bool dele
 void find_ancestors(Connection& connection, const TableDefinition& table, const ColumnNames& read,
                     std::vector<Ancestor>& ancestors) {
   follow_keys(connection, table, /*deletes_matter=*/true, read, ancestors);
+}
+
+void inspect_ancestor(const TableOptions& options, const Ancestor& ancestor, Findings& findings) {
+  const std::string parent = ancestor.name.to_string();
+  findings.warn(
+      fmt::format("The foreign key {} carries changes of {} on to table \"{}\", and the binary log "
+                  "does not show the result. {}",
+                  ancestor.constraint, parent, options.spec->name,
+                  options.is_reloadable()
+                      ? "After such changes, the job waits while it reads that table again."
+                      : "The job will miss it."),
+      "If they are frequent or the table is large, have the application make the changes itself.");
+  if (!ancestor.columns.empty()) return;
+  findings.errors.push_back(
+      Error({.cause = fmt::format(
+                 "The job cannot see {}, so it cannot tell what else cascades through it "
+                 "to table \"{}\".",
+                 parent, options.spec->name),
+             .fix = fmt::format("GRANT SELECT ON {} to the user {}.", quote_table(ancestor.name),
+                                options.server.user)}));
 }
 
 }  // namespace millrace::mysql

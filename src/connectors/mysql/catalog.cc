@@ -42,7 +42,7 @@ std::string show_create(Connection& connection, const TableName& name) {
       throw Error({.cause = error.details().cause, .retry = Retry::Later});
     }
     if (error.code() != ER_TABLEACCESS_DENIED_ERROR) throw;
-    const std::string account = connection.query_one("SELECT CURRENT_USER()").text(0);
+    const std::string account = current_account(connection);
     throw ServerError(
         {.cause = fmt::format("The user {} may not read all of {}.", account, name.to_string()),
          .fix = fmt::format("Run GRANT SELECT ON {} TO {};", quote_table(name),
@@ -104,6 +104,10 @@ std::string quote_account(const std::string& account) {
   return quote_text(account.substr(0, at)) + "@" + quote_text(account.substr(at + 1));
 }
 
+std::string current_account(Connection& connection) {
+  return connection.query_one("SELECT CURRENT_USER()").text(0);
+}
+
 std::vector<TableName> list_tables(Connection& connection) {
   std::vector<TableName> names;
   for (const Record& row : connection.query(kTables)) names.push_back({row.text(0), row.text(1)});
@@ -120,7 +124,7 @@ void require_not_hidden(Connection& connection, const TableName& name) {
     const unsigned code = error.code();
     if (code == ER_NO_SUCH_TABLE || code == ER_BAD_DB_ERROR) return;
     if (code != ER_TABLEACCESS_DENIED_ERROR && code != ER_DBACCESS_DENIED_ERROR) throw;
-    const std::string account = connection.query_one("SELECT CURRENT_USER()").text(0);
+    const std::string account = current_account(connection);
     throw Error(
         {.cause = fmt::format("The user {} may no longer read {}, whose rows the job holds.",
                               account, name.to_string()),

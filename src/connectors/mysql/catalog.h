@@ -40,7 +40,9 @@ struct TableDefinition {
 };
 
 std::string quote_table(const TableName& name);
-std::string quote_account(const std::string& account);  // Takes what CURRENT_USER() gives.
+std::string quote_account(const std::string& account);  // Takes what current_account() gives.
+
+std::string current_account(Connection& connection);  // user@host
 
 // Those that the user may see, in order.
 std::vector<TableName> list_tables(Connection& connection);

@@ -73,7 +73,8 @@ bool ChangeDecoder::follows(std::uint64_t table_id) const {
 bool ChangeDecoder::is_live(const CapturedTable& table) {
   if (parser_.time_ms() < memory_.skip_before_ms) return false;
   memory_.skip_before_ms = 0;
-  if (!table.broken.empty() && table.options->is_reloadable()) return false;
+  if ((!table.broken.empty() || !table.outdated.empty()) && table.options->is_reloadable())
+    return false;
   const LogPosition& from = table.loaded_from;
   return from.place.file.empty() ? !from.gtids.contains(parser_.gtid())
                                  : !from.place.reaches(memory_.log.position.place);
@@ -164,6 +165,7 @@ void ChangeDecoder::add_images(Target& target, RowKind kind) {
 bool ChangeDecoder::may_cascade(const Mapped& mapped, const Ancestor& ancestor,
                                 const RowsEvent& rows) {
   if (rows.kind == RowKind::Insert || !rows.checks_foreign_keys) return false;
+  if (rows.logs_cascades && memory_.logs_cascades) return false;
   if (rows.kind == RowKind::Delete) return ancestor.deletes_spread;
   for (const std::string& name : ancestor.updates_spread_from) {
     const std::optional<std::size_t> cell = find_name(name, ancestor.columns);

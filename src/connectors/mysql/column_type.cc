@@ -3,7 +3,6 @@
 #include <map>
 
 #include "base/text.h"
-#include "connectors/mysql/charset.h"
 #include "connectors/mysql/sql_tokens.h"
 
 namespace millrace::mysql {
@@ -48,9 +47,7 @@ ColumnType::ColumnType(const Column& column) {
   }
   if (base == "binary") size = length;
   is_unsigned = in.is("unsigned");
-  if (in.is("compressed") || (form == Text && !Charset::is_supported(column.charset))) {
-    form = Unsupported;
-  }
+  if (in.is("compressed")) form = Unsupported;
 }
 
 bool ColumnType::is_logged_as(const LoggedColumn& logged) const {

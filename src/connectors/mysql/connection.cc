@@ -33,6 +33,7 @@ constexpr char kAuthenticationMethods[] =
     "mysql_native_password,caching_sha2_password,sha256_password,client_ed25519";
 
 bool is_transient(unsigned code) {
+  constexpr unsigned kMysqlOfflineMode = 3032;
   constexpr unsigned kMysqlIdleTimeout = 4031;
   constexpr unsigned kCodes[] = {CR_CONNECTION_ERROR,
                                  CR_CONN_HOST_ERROR,
@@ -57,6 +58,9 @@ bool is_transient(unsigned code) {
                                  ER_QUERY_INTERRUPTED,
                                  ER_CONNECTION_KILLED,
                                  ER_TABLE_DEF_CHANGED,
+                                 ER_CANT_CREATE_THREAD,
+                                 ER_UNKNOWN_COM_ERROR,  // From a Galera node that is not ready.
+                                 kMysqlOfflineMode,
                                  kMysqlIdleTimeout};
   return std::ranges::count(kCodes, code) > 0;
 }
@@ -147,6 +151,7 @@ Connection::Connection(ServerOptions server, const StopSignal& stop)
   configure();
   connect();
   pin_settings();
+  instance_ = query_one("SELECT CONCAT_WS(' ', @@hostname, @@port, @@server_id)").text(0);
   read_timeout_ = 0ms;
 }
 
@@ -165,6 +170,9 @@ void Connection::configure() {
   const unsigned tcp = MYSQL_PROTOCOL_TCP;  // Or "localhost" would mean a Unix socket.
   const unsigned off = 0;
   const my_bool on = 1;
+  // The socket blocks while TLS is set up, and only this returns control to the hook.
+  const unsigned blocking_seconds_max = 1;
+  set(MYSQL_OPT_CONNECT_TIMEOUT, &blocking_seconds_max);
   set(MYSQL_OPT_PROTOCOL, &tcp);
   set(MYSQL_OPT_LOCAL_INFILE, &off);
   set(MYSQL_SET_CHARSET_NAME, "utf8mb4");
@@ -301,10 +309,13 @@ bool Connection::wait_for_socket(int socket, bool to_read) noexcept {
       (*on_pause_)();
     }
     const auto deadline = Clock::now() + read_timeout_;
+    SilenceWatch silence(server_.connect_timeout);
     while (!timed_out_) {
       if (stop_->requested()) throw Stopped();
       if (::poll(&watched, 1, kStopCheckIntervalMs) > 0) return true;
-      timed_out_ = read_timeout_ > 0ms && Clock::now() >= deadline;
+      timed_out_ = read_timeout_ > 0ms
+                       ? Clock::now() >= deadline
+                       : !instance_.empty() && silence.is_lost([&] { return ask_after_session(); });
     }
   } catch (...) {
     interruption_ = std::current_exception();
@@ -312,12 +323,36 @@ bool Connection::wait_for_socket(int socket, bool to_read) noexcept {
   return false;
 }
 
+// Any user may see its own sessions. One that is sending, while nothing arrives, is stuck.
+Session Connection::ask_after_session() const {
+  static constexpr char kQuestion[] = R"(
+    SELECT CONNECTION_ID(), COUNT(*) FROM information_schema.processlist
+    WHERE id = {} AND id <> CONNECTION_ID() AND command <> 'Sleep' AND IFNULL(state, '') NOT IN
+      ('Writing to net', 'Reading from net', 'Sending to client', 'Receiving from client'))";
+  ServerOptions server = server_;
+  server.connect_timeout = SilenceWatch::interval_for(server.connect_timeout);
+  try {
+    Connection other(server, *stop_);
+    other.set_read_timeout(server.connect_timeout);
+    const Record row = other.query_one(fmt::format(kQuestion, mysql_thread_id(handle_.get())));
+    // A balancer may lead to another server, and a pooling proxy has numbers of its own.
+    if (other.instance_ != instance_ ||
+        std::cmp_not_equal(row.integer(0), mysql_thread_id(other.handle_.get())))
+      return Session::Unknown;
+    return row.integer(1) > 0 ? Session::Working : Session::Idle;
+  } catch (const ServerError& error) {
+    const bool is_unreachable = error.code() >= CR_MIN_ERROR && error.code() <= CR_MAX_ERROR;
+    return is_unreachable ? Session::Idle : Session::Unknown;
+  }
+}
+
 void Connection::fail() {
   if (interruption_) std::rethrow_exception(std::exchange(interruption_, nullptr));
   unsigned code = mysql_errno(handle_.get());
   std::string message = mysql_error(handle_.get());
   if (timed_out_) {
-    message = fmt::format("no answer within {} ms", read_timeout_.count());
+    message = read_timeout_ > 0ms ? fmt::format("no answer within {} ms", read_timeout_.count())
+                                  : "no answer, and no sign that the server is working on one";
     code = connected_ ? CR_SERVER_LOST : CR_CONN_HOST_ERROR;
   } else if (code == CR_SSL_CONNECTION_ERROR && (connected_ || !is_tls_misconfigured(message))) {
     code = CR_SERVER_LOST;

@@ -14,6 +14,7 @@
 
 #include "base/error.h"
 #include "base/stop_signal.h"
+#include "connectors/database/silence_watch.h"
 
 struct st_mysql;
 struct st_mysql_res;
@@ -79,8 +80,8 @@ class Connection {
   Connection& operator=(const Connection&) = delete;
 
   void watch(const StopSignal& stop) { stop_ = &stop; }
-  // How long the server may be silent while an answer is due. By default, for as long as TCP
-  // keepalives find it alive.
+  // How long the server may be silent while an answer is due. By default, for as long as it says
+  // over another connection that it is working on one.
   void set_read_timeout(std::chrono::milliseconds timeout) { read_timeout_ = timeout; }
 
   bool is_mariadb() const;
@@ -109,11 +110,13 @@ class Connection {
   void connect();
   void pin_settings();
   bool wait_for_socket(int socket, bool to_read) noexcept;
+  Session ask_after_session() const;
   [[noreturn]] void fail();
 
   ServerOptions server_;
   const StopSignal* stop_;
   std::chrono::milliseconds read_timeout_;
+  std::string instance_;  // Tells this server from others at its address. Empty while connecting.
   const std::function<void()>* on_pause_ = nullptr;
   std::exception_ptr interruption_;  // Exceptions cannot pass through the C library.
   bool connected_ = false;

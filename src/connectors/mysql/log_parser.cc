@@ -49,6 +49,7 @@ enum EventType : std::uint8_t {
   kCompressedQuery = 165,
   kCompressedRowsV1 = 166,
   kCompressedRowsV2 = 169,
+  kRowsFragment = 172,
 };
 
 constexpr std::size_t kChecksumBytes = 4;
@@ -231,6 +232,8 @@ void LogParser::handle(const Header& header, std::string_view body) {
     case kIncident:
       listener_.on_gap("the server reports that changes are missing from its log");
       return has_begun_ ? void() : end();
+    case kRowsFragment:
+      return listener_.on_gap("the log has a change too large for one event");
     case kStop:
     case kIntVar:
     case kAppendBlock:

@@ -43,6 +43,8 @@ class GtidSet {
   std::map<std::uint32_t, Gtid> domains_;
 };
 
+constexpr std::uint64_t kFirstOffset = 4;  // Of the events in a file.
+
 // A place in the log of one server.
 struct FileOffset {
   std::string file;  // Empty if unknown, which is before every other place.

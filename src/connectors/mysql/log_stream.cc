@@ -17,7 +17,6 @@ using namespace std::chrono_literals;
 
 constexpr std::uint8_t kDumpCommand = 0x12;
 constexpr std::uint8_t kDumpByGtidCommand = 0x1E;
-constexpr std::uint32_t kFirstOffset = 4;
 constexpr auto kSilenceMax = 60s;
 // A server says that it cannot start after no more than a rotation and a format description.
 constexpr std::uint64_t kOpeningEventsMax = 3;
@@ -63,7 +62,7 @@ void LogStream::request(const LogPosition& start, std::uint32_t replica_id) {
   } else if (start.place.offset > UINT32_MAX) {
     throw hole_error(fmt::format("The server cannot send its log from {}, beyond 4 GiB.", start_));
   }
-  body.append_raw(start.by_gtid ? kFirstOffset : static_cast<std::uint32_t>(start.place.offset));
+  body.append_raw(static_cast<std::uint32_t>(start.by_gtid ? kFirstOffset : start.place.offset));
   body.append_raw(kNoFlags);
   body.append_raw(replica_id);
   if (!start.by_gtid) body.append(start.place.file);
@@ -86,8 +85,8 @@ std::string_view LogStream::next(const std::function<void()>& on_pause) {
 void LogStream::explain(const ServerError& error) {
   const std::string& cause = error.details().cause;
   if (error.code() == ER_SPECIFIC_ACCESS_DENIED_ERROR || error.code() == ER_ACCESS_DENIED_ERROR) {
-    const std::string account =
-        Connection(connection_.server(), stop_).query_one("SELECT CURRENT_USER()").text(0);
+    Connection connection(connection_.server(), stop_);
+    const std::string account = current_account(connection);
     throw Error(
         {.cause = fmt::format("The user {} may not read the binary log.", account),
          .fix = fmt::format("Run GRANT REPLICATION SLAVE ON *.* TO {};", quote_account(account))});

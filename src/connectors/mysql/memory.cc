@@ -75,6 +75,11 @@ void describe_log(auto& code, auto& memory, auto& gtids) {
   code(memory.skip_before_ms);
 }
 
+void describe_replica(auto& code, auto& replica) {
+  code(replica.logs_them);
+  code(replica.progress);
+}
+
 }  // namespace
 
 std::string encode_tables(std::span<const CapturedTable> tables) {
@@ -89,6 +94,7 @@ Position make_position(const Memory& memory, const std::string& encoded_tables) 
   const std::string gtids = memory.log.position.gtids.to_string();
   describe_log(code, memory, gtids);
   code.out.append(encoded_tables);
+  if (memory.replica) describe_replica(code, *memory.replica);
   return Position(code.out.view());
 }
 
@@ -102,6 +108,7 @@ void recall(const Position& position, Memory& memory) {
   describe_log(code, memory, gtids);
   memory.log.position.gtids = GtidSet::parse(gtids).value();
   for (CapturedTable& table : memory.tables) describe_table(code, table);
+  if (!code.in.done()) describe_replica(code, memory.replica.emplace());
 }
 
 }  // namespace millrace::mysql

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "connectors/mysql/captured_table.h"
 #include "connectors/mysql/log_parser.h"
+#include "connectors/mysql/replica.h"
 
 namespace millrace::mysql {
 
@@ -15,7 +17,11 @@ struct Memory {
   std::string server;               // The one whose files log.position names.
   std::int64_t skip_before_ms = 0;  // Until the first transaction that is not older.
   std::vector<CapturedTable> tables;
-  bool folds_names = false;  // The server ignores the case of tables' names. Not stored.
+  std::optional<Replica> replica;  // That server, as it was last seen.
+
+  // The rest is not stored. See server_log.h.
+  bool folds_names = false;
+  bool logs_cascades = false;
 };
 
 // The part of a position that changes seldom.

@@ -11,8 +11,6 @@
 namespace millrace::mysql {
 namespace {
 
-constexpr std::uint64_t kFirstOffset = 4;
-
 TlsMode read_tls_mode(OptionReader& options) {
   const bool enabled = options.flag("jdbc.properties.useSSL", true);
   const bool required = options.flag("jdbc.properties.requireSSL", false);

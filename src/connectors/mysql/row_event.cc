@@ -130,9 +130,12 @@ std::vector<LoggedColumn> parse_columns(std::string_view body) {
 
 RowsEvent parse_rows_event(RowsEvent::Kind kind, bool has_extra_data, std::string_view body) {
   constexpr std::uint64_t kNoForeignKeyChecks = 2;
+  constexpr std::uint64_t kLoggedCascades = 16;
   ByteReader in(body);
   RowsEvent event{.kind = kind, .table_id = in.little(6)};
-  event.checks_foreign_keys = (in.little(2) & kNoForeignKeyChecks) == 0;
+  const std::uint64_t flags = in.little(2);
+  event.checks_foreign_keys = (flags & kNoForeignKeyChecks) == 0;
+  event.logs_cascades = (flags & kLoggedCascades) != 0;
   if (has_extra_data) in.bytes(in.little(2) - 2);
   event.column_count = in.packed();
   if (event.column_count > kColumnsMax) throw_malformed();

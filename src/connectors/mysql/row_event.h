@@ -69,6 +69,7 @@ struct RowsEvent {
   Kind kind = Kind::Insert;
   std::uint64_t table_id = 0;
   bool checks_foreign_keys = true;
+  bool logs_cascades = false;  // Means nothing before MySQL 9.6.
   std::uint64_t column_count = 0;
   // A bit for each column that the images hold. An update has two images for each row.
   std::string_view first_columns;

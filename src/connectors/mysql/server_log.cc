@@ -4,11 +4,11 @@
 #include <mysqld_error.h>
 
 #include <algorithm>
-#include <map>
 
 #include "base/text.h"
 #include "connectors/database/remedies.h"
 #include "connectors/mysql/catalog.h"
+#include "connectors/mysql/replica.h"
 
 namespace millrace::mysql {
 namespace {
@@ -17,18 +17,6 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 constexpr auto kVisibilityWait = 10s;
-constexpr std::uint64_t kFirstOffset = 4;
-
-// Leaves out the names that this server does not know.
-std::map<std::string, std::string> show(Connection& connection, std::string_view what,
-                                        std::string_view names) {
-  std::map<std::string, std::string> values;
-  for (const Record& row :
-       connection.query(fmt::format("SHOW {} WHERE Variable_name IN ({})", what, names))) {
-    values[to_lower(row.text(0))] = row.text(1);
-  }
-  return values;
-}
 
 GtidSet read_gtids(Connection& connection, const std::string& expression) {
   const Record row = connection.query_one("SELECT " + expression);
@@ -79,20 +67,12 @@ Record log_status(Connection& connection) {
   return std::move(rows[0]);
 }
 
-// MariaDB's replicas and Galera's nodes are often writable. Of MySQL, only read_only tells.
-bool receives_changes(Connection& connection, std::map<std::string, std::string>& settings) {
-  const std::string appliers =
-      show(connection, "GLOBAL STATUS", "'Slaves_running'")["slaves_running"];
-  return settings["read_only"] != "OFF" || settings["wsrep_on"] == "ON" ||
-         parse_integer(appliers).value_or(0) > 0;
-}
-
 void require_status_privilege(Connection& connection) {
   try {
     end_of_log(connection);
   } catch (const ServerError& error) {
     if (error.code() != ER_SPECIFIC_ACCESS_DENIED_ERROR) throw;
-    const std::string account = connection.query_one("SELECT CURRENT_USER()").text(0);
+    const std::string account = current_account(connection);
     throw Error({.cause = fmt::format("The user {} may not examine the binary log.", account),
                  .fix = fmt::format("Run GRANT REPLICATION CLIENT, REPLICATION SLAVE ON *.* TO {};",
                                     quote_account(account))});
@@ -100,6 +80,16 @@ void require_status_privilege(Connection& connection) {
 }
 
 }  // namespace
+
+std::map<std::string, std::string> show_values(Connection& connection, std::string_view what,
+                                               std::string_view names) {
+  std::map<std::string, std::string> values;
+  for (const Record& row :
+       connection.query(fmt::format("SHOW {} WHERE Variable_name IN ({})", what, names))) {
+    values[to_lower(row.text(0))] = row.text(1);
+  }
+  return values;
+}
 
 std::string identify_server(Connection& connection) {
   return connection
@@ -118,9 +108,9 @@ void require_server(Connection& connection, const std::string& identity) {
 void inspect_logging(Connection& connection, Findings& findings) {
   const std::string address = connection.server().address();
   auto settings =
-      show(connection, "GLOBAL VARIABLES",
-           "'log_bin', 'binlog_format', 'binlog_row_image', 'binlog_row_value_options', "
-           "'log_slave_updates', 'read_only', 'wsrep_on'");
+      show_values(connection, "GLOBAL VARIABLES",
+                  "'log_bin', 'binlog_format', 'binlog_row_image', 'binlog_row_value_options', "
+                  "'binlog_storage_engine'");
   const auto refuse = [&](const std::string& name, std::string fix) {
     findings.errors.push_back(
         Error({.cause = fmt::format("Cannot read changes from {}: {} is '{}'.", address, name,
@@ -140,12 +130,15 @@ void inspect_logging(Connection& connection, Findings& findings) {
                        "have the application reconnect.",
                        name, wanted));
   }
-  if (settings["log_slave_updates"] == "OFF" && receives_changes(connection, settings)) {
-    refuse("log_slave_updates",
-           "A replica logs what it receives only with that setting. Turn it on, or connect to the "
-           "primary.");
+  if (!settings["binlog_storage_engine"].empty()) {
+    refuse("binlog_storage_engine",
+           "Only a log in plain files can be read. Take that out of the server's configuration, "
+           "and restart it.");
   }
-  findings.attempt([&] { require_status_privilege(connection); });
+  findings.attempt([&] {
+    require_status_privilege(connection);
+    examine_replica(connection);
+  });
 }
 
 void require_logged(Connection& connection, const std::set<std::string>& databases) {
@@ -174,6 +167,12 @@ bool folds_names(Connection& connection) {
   return connection.query_one("SELECT @@lower_case_table_names").integer(0) != 0;
 }
 
+bool logs_cascades(Connection& connection) {
+  return !connection.is_mariadb() && connection.version() >= 90600 &&
+         show_values(connection, "GLOBAL VARIABLES",
+                     "'innodb_native_foreign_keys'")["innodb_native_foreign_keys"] != "ON";
+}
+
 bool has_gtids(Connection& connection) {
   return connection.is_mariadb() || connection.query_one("SELECT @@gtid_mode").text(0) == "ON";
 }
@@ -193,7 +192,8 @@ void begin_snapshot(Connection& connection) {
 }
 
 FileOffset place_of_snapshot(Connection& connection) {
-  auto status = show(connection, "STATUS", "'Binlog_snapshot_file', 'Binlog_snapshot_position'");
+  auto status =
+      show_values(connection, "STATUS", "'Binlog_snapshot_file', 'Binlog_snapshot_position'");
   return {
       status["binlog_snapshot_file"],
       static_cast<std::uint64_t>(parse_integer(status["binlog_snapshot_position"]).value_or(0))};

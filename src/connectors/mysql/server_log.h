@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -11,6 +12,11 @@
 
 // Questions about a server's binary log.
 namespace millrace::mysql {
+
+// Runs SHOW `what` for a list of quoted names. Leaves out those that this server does not know, and
+// gives the others in lower case.
+std::map<std::string, std::string> show_values(Connection& connection, std::string_view what,
+                                               std::string_view names);
 
 // Tells servers apart, since each names its files alike.
 std::string identify_server(Connection& connection);
@@ -24,6 +30,8 @@ void inspect_logging(Connection& connection, Findings& findings);
 void require_logged(Connection& connection, const std::set<std::string>& databases);
 
 bool folds_names(Connection& connection);  // Whether it ignores the case of tables' names.
+// Whether it logs the rows that foreign keys change, as MySQL does from 9.6.
+bool logs_cascades(Connection& connection);
 bool has_gtids(Connection& connection);
 FileOffset start_of_log(Connection& connection);
 // Every transaction that anyone can see comes before it. Not all of those need be visible yet.

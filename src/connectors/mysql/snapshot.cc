@@ -128,8 +128,9 @@ LogPosition Snapshot::freeze_at_position(Connection& control) {
   lock_tables(control);
   for (Connection& connection : connections_) begin_snapshot(connection);
   // Transactions on other tables go on, but it does not matter on which side of this they fall.
-  const LogPosition position = has_gtids(control) ? *visible_position(control, {}, {}, stop_)
-                                                  : LogPosition{.place = end_of_log(control)};
+  LogPosition position =
+      has_gtids(control) ? *visible_position(control, {}, {}, stop_) : LogPosition();
+  position.place = end_of_log(control);
   control.execute("UNLOCK TABLES");
   control.execute("SET wait_timeout = @usual_wait_timeout");
   return position;
@@ -150,7 +151,8 @@ void Snapshot::lock_tables(Connection& control) {
       if (error.code() == ER_DBACCESS_DENIED_ERROR) {
         throw Error(
             {.cause = "Only a brief lock can match a snapshot to MySQL's log for a table that is "
-                      "keyless or append-only, or on a very busy server without GTIDs. " +
+                      "keyless, append-only or under constant cascades, or on a very busy server "
+                      "without GTIDs. " +
                       error.details().cause,
              .fix = "GRANT LOCK TABLES on the database."});
       }

@@ -55,6 +55,10 @@ class MysqlDatabase:
     def value(self, sql, parameters=None):
         return next(iter(self.rows(sql, parameters)[0].values()))
 
+    def end_of_log(self):
+        [row] = self.rows("SHOW MASTER STATUS" if self.is_mariadb else "SHOW BINARY LOG STATUS")
+        return row["File"], row["Position"]
+
     def source(self, table, options=None):
         """The WITH clause of a mysql-cdc table that reads `table`."""
         return with_options(
