@@ -78,12 +78,13 @@ class Join : public Operator {
   void read_changes(std::size_t side, const Batch& batch) {
     keys_.clear();
     key_ends_.clear();
-    changes_.clear();
+    changes_.assign(batch.size(), {});
     for (std::size_t row = 0; row < batch.size(); ++row) {
-      changes_.push_back({.row = batch.row(row),
-                          .counts = {.copies = batch.weight(row)},
-                          .place = sides_[side].rows.place_of(batch.row(row))});
-      if (sides_[side].keys.append(batch.row(row), keys_)) changes_.back().key = "";
+      Change& change = changes_[row];
+      change.row = batch.row(row);
+      change.counts.copies = batch.weight(row);
+      change.place = sides_[side].rows.place_of(change.row);
+      if (sides_[side].keys.append(change.row, keys_)) change.key = "";
       key_ends_.push_back(keys_.size());
     }
     for (std::size_t row = 0, begin = 0; row < changes_.size(); begin = key_ends_[row++]) {
@@ -110,12 +111,12 @@ class Join : public Operator {
   void store_run(Side& side, std::string_view key, std::span<const Change> run) {
     for (std::size_t at = 0; at < run.size();) {
       const JoinSide::Place place = run[at].place;
-      side.rows.open(key, place);
-      for (; at < run.size() && run[at].place == place; ++at) {
-        const Counts& counts = run[at].counts;
-        side.rows.change(run[at].row, {counts.copies, side.counts_matches ? counts.matches : 0});
-      }
-      side.rows.close(key, place);
+      side.rows.update(key, place, [&] {
+        for (; at < run.size() && run[at].place == place; ++at) {
+          const Counts& counts = run[at].counts;
+          side.rows.change(run[at].row, {counts.copies, side.counts_matches ? counts.matches : 0});
+        }
+      });
     }
   }
 
@@ -165,9 +166,8 @@ class Join : public Operator {
     const bool recounted = other_side.counts_matches && after.matches != partner.counts.matches;
     const bool flipped = recounted && (after.matches == 0 || partner.counts.matches == 0);
     if (recounted) {
-      other_side.rows.open(*run.front().key, partner.place);
-      other_side.rows.change(other, {.matches = after.matches});
-      other_side.rows.close(*run.front().key, partner.place);
+      other_side.rows.update(*run.front().key, partner.place,
+                             [&] { other_side.rows.change(other, {.matches = after.matches}); });
     }
     if (flipped) give_alone(1 - side, other, after.matches == 0, -after.copies);
     for (const Change* change : matched_)

@@ -45,12 +45,13 @@ class JoinSide {
     rows_.prefetch(key, bytes_of(place));
   }
 
-  // Changes to one entry go between these two.
-  void open(std::string_view key, const Place& place) {
-    entry_ = rows_.find(key, bytes_of(place)).value_or("");
-  }
-  void close(std::string_view key, const Place& place) {
-    entry_.empty() ? rows_.erase(key, bytes_of(place)) : rows_.put(key, bytes_of(place), entry_);
+  // `changes` calls change() for rows of this entry.
+  void update(std::string_view key, const Place& place, auto&& changes) {
+    rows_.update(key, bytes_of(place), [&](TableValue old) {
+      entry_ = old.value_or("");
+      changes();
+      return entry_.empty() ? TableValue() : entry_;
+    });
   }
 
   // Adds to the row's copies, and replaces its matches.

@@ -88,12 +88,12 @@ class KeyedRows : public StoredRows {
     if (old_key != key) remove(old_key);
     if (foreign) return remove(key);
     if (rereading_) seen_.add(key, 1);
-    if (const auto old = rows_.find(key)) {
-      if (*old == row) return;
-      add(*old, -1);
-    }
-    add(row, 1);
-    rows_.put(key, row);
+    rows_.update(key, [&](TableValue old) -> TableValue {
+      if (old == row) return old;
+      if (old) add(*old, -1);
+      add(row, 1);
+      return row;
+    });
   }
 
   void keep_only(std::string_view key, std::string_view /*value*/, Weight copies) override {
@@ -101,10 +101,10 @@ class KeyedRows : public StoredRows {
   }
 
   void remove(std::string_view key) {
-    const auto old = rows_.find(key);
-    if (!old) return;
-    add(*old, -1);
-    rows_.erase(key);
+    rows_.update(key, [&](TableValue old) {
+      if (old) add(*old, -1);
+      return TableValue();
+    });
   }
 
   // `row` is what fill_unchanged() made of `given`.

@@ -99,6 +99,7 @@ class TopN : public GroupOperator {
 
   void note(Row row, std::int64_t arrival, Weight weight) {
     ByteBuffer& member = changes_.next_member();
+    const std::size_t begin = member.size();
     split_row(row, fields_);
     for (const SortColumn& sort : top_.order_by) {
       const Type& type = input_[sort.column].type;
@@ -106,6 +107,12 @@ class TopN : public GroupOperator {
     }
     if (arrivals_)
       append_number_key(member, arrival, top_.arrival == LogicalTopN::Arrival::NewestFirst);
+    if (!rest_ && top_.last == 1) {
+      // Sort keys are no prefixes of each other, and rows never go, so this one cannot win.
+      if (begin > 0 && member.view(begin) > best_key_.view()) return member.truncate(begin);
+      best_key_.clear();
+      best_key_.append(member.view(begin));
+    }
     append_payload(member, row);
     changes_.finish_member(weight);
   }
@@ -204,6 +211,7 @@ class TopN : public GroupOperator {
   // Scratch space.
   std::vector<FieldView> fields_;
   BagChanges changes_;
+  ByteBuffer best_key_;  // Of the changes noted so far.
   ByteBuffer leaders_;
   std::vector<Counted> moved_;
 };

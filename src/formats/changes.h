@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -53,13 +54,15 @@ class Changes {
     bad_cells.clear();
     bad_row.reset();
     reported_.reset();
-    cells_.clear();
+    used_cells_ = 0;
     add_row();
   }
 
   RowId add_row() {
-    cells_.resize(cells_.size() + width_);
-    return static_cast<RowId>(cells_.size() - width_);
+    const std::size_t row = std::exchange(used_cells_, used_cells_ + width_);
+    if (cells_.size() < used_cells_) cells_.resize(used_cells_);
+    std::fill_n(&cells_[row], width_, Slice());
+    return static_cast<RowId>(row);
   }
 
   // Gives the cell the bytes appended since bytes.size() was `begin`.
@@ -98,6 +101,7 @@ class Changes {
 
  private:
   std::size_t width_;
+  std::size_t used_cells_ = 0;
   std::vector<Slice> cells_;
   std::optional<BadMessage> reported_;
 };

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <utility>
 
@@ -23,6 +24,7 @@ struct CsvStyle {
   std::optional<std::string> null_literal;
   bool comments = false;
   bool scientific_decimals = false;
+  std::array<bool, 256> special{};  // The bytes that may end a field or be more than text.
 
   bool is_comment(std::string_view record) const { return comments && record.starts_with('#'); }
 };
@@ -65,6 +67,12 @@ class CsvScanner {
     bool quoted = at_ < text_.size() && text_[at_] == style_.quote;
     if (quoted) ++at_;
     while (at_ < text_.size()) {
+      const std::size_t plain = at_;
+      std::size_t end = plain;
+      while (end + 1 < text_.size() && !style_.special[static_cast<std::uint8_t>(text_[end])])
+        ++end;
+      if (field != nullptr) field->append(text_.substr(plain, end - plain));
+      at_ = end;
       char letter = text_[at_++];
       const bool more = at_ < text_.size();
       if (quoted && letter == style_.quote) {
@@ -347,6 +355,9 @@ class CsvFormat : public Format {
                           "Remove one of the two options.");
     }
     style_.escape = read_character(options, prefix + "escape-character");
+    for (const char letter :
+         {style_.delimiter, style_.quote.value_or('\n'), style_.escape.value_or('\n'), '\r', '\n'})
+      style_.special[static_cast<std::uint8_t>(letter)] = true;
     style_.element_delimiter = options.text(prefix + "array-element-delimiter", ";");
     if (style_.element_delimiter.empty()) {
       throw options.error(prefix + "array-element-delimiter", "The delimiter cannot be empty.");

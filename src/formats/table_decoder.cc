@@ -159,6 +159,9 @@ void TableDecoder::decode(const Message& message, const Origin& origin, EventLis
     if (problem.stops) throw unreadable(origin, problem);
     emit_undecodable(message, origin, problem, out);
     tally_->note_failure(unreadable(origin, problem));
+  } catch (...) {
+    out.events.resize(event_count);
+    throw;
   }
 }
 
@@ -235,8 +238,10 @@ void TableDecoder::emit(const Changes::Change& change, const Message& message, E
 void TableDecoder::emit_row(Event::Kind kind, const Changes::Change& change, const Message& message,
                             EventList& out) {
   const RowId row = kind == Event::Kind::Insert ? change.after : change.before;
-  Event event{
-      .kind = kind, .table = static_cast<std::uint32_t>(table_.id), .row = append_row(row, out)};
+  Event& event = out.events.emplace_back();
+  event.kind = kind;
+  event.table = static_cast<std::uint32_t>(table_.id);
+  event.row = append_row(row, out);
   if (identity_ == RowIdentity::Image) {
     std::string_view key = image_key(message);
     ImageUse use = change.op == Op::Update ? ImageUse::Update : ImageUse::Delete;
@@ -256,32 +261,32 @@ void TableDecoder::emit_row(Event::Kind kind, const Changes::Change& change, con
     if (use != ImageUse::Count) out.bytes.append(changes_.get(row, changes_.image_cell()));
     event.extra = out.since(begin);
   }
-  out.events.push_back(event);
 }
 
 void TableDecoder::emit_keyed(const Changes::Change& change, const Message& message,
                               EventList& out) {
-  Event event{.kind = Event::Kind::Upsert, .table = static_cast<std::uint32_t>(table_.id)};
+  // Built in place, since copying fields that were just written stalls. A failure removes it.
+  Event& event = out.events.emplace_back();
+  event.kind = Event::Kind::Upsert;
+  event.table = static_cast<std::uint32_t>(table_.id);
   if (change.op == Op::Delete) {
-    std::optional<Slice> key = append_key(change.before, out);
-    if (!key && key_decoder_ && !format_.key) {
+    event.key = append_key(change.before, out);
+    if (event.key.size == 0 && key_decoder_ && !format_.key) {
       read_key(message);
-      key = append_key(change.before, out);
+      event.key = append_key(change.before, out);
     }
-    if (!key) throw format_.upsert ? null_key(change.before) : missing_old_key(table_);
+    if (event.key.size == 0)
+      throw format_.upsert ? null_key(change.before) : missing_old_key(table_);
     event.kind = Event::Kind::Delete;
-    event.key = *key;
   } else {
-    const std::optional<Slice> key = append_key(change.after, out);
-    if (!key) throw null_key(change.after);
-    event.key = *key;
+    event.key = append_key(change.after, out);
+    if (event.key.size == 0) throw null_key(change.after);
     event.row = append_row(change.after, out);
     if (change.op == Op::Update && change.before != kNoRow) {
-      const std::optional<Slice> old_key = append_key(change.before, out);
-      if (old_key && out.view(*old_key) != out.view(*key)) event.extra = *old_key;
+      const Slice old_key = append_key(change.before, out);
+      if (out.view(old_key) != out.view(event.key)) event.extra = old_key;
     }
   }
-  out.events.push_back(event);
 }
 
 // Without a key there is no stored row to supply what the log left out.
@@ -298,7 +303,7 @@ void TableDecoder::fill_unchanged(const Changes::Change& change) {
   }
 }
 
-std::string_view TableDecoder::cell(RowId row, std::size_t column) const {
+inline std::string_view TableDecoder::cell(RowId row, std::size_t column) const {
   const From from = columns_[column];
   if (from == From::Nowhere) return {};
   if (from == From::Metadata) return changes_.get(Changes::kMetadata, column);
@@ -317,11 +322,11 @@ Slice TableDecoder::append_row(RowId row, EventList& out) const {
   return out.since(begin);
 }
 
-std::optional<Slice> TableDecoder::append_key(RowId row, EventList& out) const {
+Slice TableDecoder::append_key(RowId row, EventList& out) const {
   const std::size_t begin = out.bytes.size();
   for (const std::size_t column : table_.primary_key) {
     const std::string_view field = cell(row, column);
-    if (is_missing(field) || is_unchanged(field)) return std::nullopt;
+    if (is_missing(field) || is_unchanged(field)) return {};
     out.bytes.append(field);
   }
   return out.since(begin);

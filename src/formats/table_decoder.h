@@ -80,7 +80,8 @@ class TableDecoder {
   void fill_unchanged(const Changes::Change& change);
   std::string_view cell(RowId row, std::size_t column) const;
   Slice append_row(RowId row, EventList& out) const;
-  std::optional<Slice> append_key(RowId row, EventList& out) const;
+  // Empty if a part of the key is missing.
+  Slice append_key(RowId row, EventList& out) const;
   BadMessage null_key(RowId row) const;
 
   const TableSpec& table_;

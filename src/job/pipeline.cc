@@ -110,6 +110,7 @@ void Pipeline::await_scans() {
 
 void Pipeline::apply(std::size_t source, const SourceBatch& batch) {
   MILLRACE_ASSERT(in_transaction_.value_or(source) == source);
+  state_.expect_commit(batch.position.has_value());
   dataflow_.apply(batch);
   events_ += std::ssize(batch.events);
   if (!batch.position) {
@@ -131,6 +132,7 @@ bool Pipeline::caught_up() const { return std::ranges::all_of(caught_up_, std::i
 
 bool Pipeline::settle() {
   MILLRACE_ASSERT(!in_transaction_);
+  state_.expect_commit(true);
   dataflow_.settle();
   if (state_.changed() || std::ranges::any_of(positions_, &std::optional<Position>::has_value))
     return true;

@@ -117,7 +117,7 @@ class ChangelogWriter : public SinkWriter {
   const bool append_only_;
   Arena held_rows_;
   std::vector<std::pair<Row, Weight>> held_;
-  absl::flat_hash_map<Row, std::size_t> places_;
+  absl::flat_hash_map<Row, std::size_t, BytesHash> places_;
   std::size_t held_bytes_ = 0;
   Batch entry_;
 };

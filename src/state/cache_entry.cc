@@ -14,13 +14,6 @@ std::size_t allocation_size(std::size_t key_size, std::size_t value_size) {
   return (sizeof(CacheEntry) + key_size + value_size + 15) & ~std::size_t{15};
 }
 
-void set_value(CacheEntry* entry, std::optional<std::string_view> value) {
-  const std::string_view bytes = value.value_or("");
-  entry->present = value.has_value();
-  entry->value_size = static_cast<std::uint32_t>(bytes.size());
-  bytes.copy(reinterpret_cast<char*>(entry + 1) + entry->key_size, bytes.size());
-}
-
 }  // namespace
 
 CacheEntries::~CacheEntries() {
@@ -30,20 +23,29 @@ CacheEntries::~CacheEntries() {
   }
 }
 
-CacheEntry* CacheEntries::make(std::string_view key, std::optional<std::string_view> value) {
-  const std::size_t size = allocation_size(key.size(), value.value_or("").size());
+CacheEntry* CacheEntries::allocate(CacheEntry header, std::string_view key, TableValue value) {
+  const std::string_view bytes = value.value_or("");
+  const std::size_t size = allocation_size(key.size(), bytes.size());
   state_.account(static_cast<std::ptrdiff_t>(size + overhead_));
-  auto* entry = new (::operator new(size))
-      CacheEntry{.key_size = static_cast<std::uint32_t>(key.size()), .stored = value.has_value()};
+  header.key_size = static_cast<std::uint32_t>(key.size());
+  header.value_size = static_cast<std::uint32_t>(bytes.size());
+  header.present = value.has_value();
+  auto* entry = new (::operator new(size)) CacheEntry(header);
+  // The allocator mostly goes on from here.
+  prefetch_line(reinterpret_cast<char*>(entry) + 4 * size);
   key.copy(reinterpret_cast<char*>(entry + 1), key.size());
-  set_value(entry, value);
+  bytes.copy(reinterpret_cast<char*>(entry + 1) + key.size(), bytes.size());
   return entry;
 }
 
-CacheEntry* CacheEntries::make_changed(std::string_view key, std::optional<std::string_view> value,
-                                       bool maybe_stored, void* owner) {
-  CacheEntry* entry = make(key, value);
-  entry->stored = maybe_stored;
+CacheEntry* CacheEntries::make(std::string_view key, TableValue value) {
+  return allocate({.stored = value.has_value()}, key, value);
+}
+
+CacheEntry* CacheEntries::make_changed(std::string_view key, TableValue value, bool maybe_stored,
+                                       void* owner) {
+  const auto number = static_cast<std::uint32_t>(changes_.size() + 1);
+  CacheEntry* entry = allocate({.change_number = number, .stored = maybe_stored}, key, value);
   list_change(entry, owner);
   return entry;
 }
@@ -53,12 +55,11 @@ void CacheEntries::change(CacheEntry*& entry, std::optional<std::string_view> va
     entry->present = false;
   } else if (allocation_size(entry->key_size, value->size()) ==
              allocation_size(entry->key_size, entry->value_size)) {
-    set_value(entry, value);
+    entry->present = true;
+    entry->value_size = static_cast<std::uint32_t>(value->size());
+    value->copy(reinterpret_cast<char*>(entry + 1) + entry->key_size, value->size());
   } else {
-    CacheEntry* moved = make(entry->key(), value);
-    moved->stored = entry->stored;
-    moved->used = entry->used;
-    moved->change_number = entry->change_number;
+    CacheEntry* moved = allocate(*entry, entry->key(), value);
     if (moved->change_number != 0) {
       changes_[moved->change_number - 1].entry = moved;
       if (moved->value_size > entry->value_size)
@@ -66,13 +67,13 @@ void CacheEntries::change(CacheEntry*& entry, std::optional<std::string_view> va
     }
     destroy(std::exchange(entry, moved));
   }
-  if (entry->change_number == 0) list_change(entry, owner);
+  if (entry->change_number == 0) entry->change_number = list_change(entry, owner);
 }
 
-void CacheEntries::list_change(CacheEntry* entry, void* owner) {
+std::uint32_t CacheEntries::list_change(CacheEntry* entry, void* owner) {
   changes_.push_back({entry, owner});
-  entry->change_number = changes_.size();
   state_.account_change(entry->key_size + entry->value_size + kChangeOverhead);
+  return static_cast<std::uint32_t>(changes_.size());
 }
 
 void CacheEntries::release(CacheEntry* entry) {
@@ -98,7 +99,10 @@ void CacheEntries::collect(WriteSet& writes,
     if (at + kPrefetchDistance < changes_.size()) {
       const Change& ahead = changes_[at + kPrefetchDistance];
       ahead.entry->prefetch();
-      prefetch_line(ahead.owner);
+      if (const auto* owner = static_cast<const char*>(ahead.owner)) {
+        prefetch_line(owner);
+        prefetch_line(owner + 63);
+      }
     }
     CacheEntry* entry = changes_[at].entry;
     if (entry->present) {

@@ -8,6 +8,7 @@
 
 #include "state/prefetch.h"
 #include "state/state.h"
+#include "state/table_value.h"
 
 namespace millrace {
 
@@ -69,7 +70,8 @@ class CacheEntries {
   void collect(WriteSet& writes, absl::FunctionRef<ByteBuffer&(const Change&)> begin_key);
 
  private:
-  void list_change(CacheEntry* entry, void* owner);
+  CacheEntry* allocate(CacheEntry header, std::string_view key, TableValue value);
+  std::uint32_t list_change(CacheEntry* entry, void* owner);
   void destroy(CacheEntry* entry);
 
   State& state_;

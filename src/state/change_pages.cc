@@ -36,7 +36,7 @@ void add_pages(ByteBuffer& out, std::string_view older, std::string_view newer) 
 bool ChangeCursor::Page::advance() {
   if (rest.done()) return false;
   const FieldView field = rest.next();
-  id = field.is_null() ? first_id : field.bytes();
+  id = Id(field.is_null() ? first_id : field.bytes());
   changes = rest.next().bytes();
   return true;
 }
@@ -64,19 +64,19 @@ void ChangeCursor::open_pages() {
     if (spare_.empty()) spare_.push_back(&pages_.emplace_back());
     Page& page = *spare_.back();
     page.bytes.clear();
-    page.bytes.append(next_stored_id_);
+    page.bytes.append(next_stored_id_.bytes);
     page.bytes.append(stored_.value());
-    page.first_id = page.bytes.view(0, next_stored_id_.size());
-    page.rest = RowReader(page.bytes.view(next_stored_id_.size()));
+    page.first_id = page.bytes.view(0, next_stored_id_.bytes.size());
+    page.rest = RowReader(page.bytes.view(next_stored_id_.bytes.size()));
     bool any = page.advance();
-    while (any && page.id < from_id_) any = page.advance();
+    while (any && page.id.bytes < from_id_) any = page.advance();
     if (any) {
       push(&page);
       spare_.pop_back();
     }
     stored_.next();
     more_stored_ = stored_.valid();
-    if (more_stored_) next_stored_id_ = id_in(stored_.key());
+    if (more_stored_) next_stored_id_ = Id(id_in(stored_.key()));
   }
 }
 
@@ -104,11 +104,11 @@ void ChangeCursor::take_least() {
 }
 
 ChangeCursor::Place ChangeCursor::place() const {
-  std::string_view page = id_;
+  std::string_view page = id();
   for (const auto* pages : {&open_, &taken_}) {
     for (const Page* open : *pages) page = std::min(page, open->first_id);
   }
-  return {std::string(page), std::string(id_)};
+  return {std::string(page), std::string(id())};
 }
 
 }  // namespace millrace

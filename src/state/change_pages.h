@@ -60,18 +60,29 @@ class ChangeCursor {
 
   // Moves to the next id whose changes do not cancel, if there is one. Views last until then.
   bool next();
-  std::string_view id() const { return id_; }
+  std::string_view id() const { return id_.bytes; }
   std::string_view changes() const { return changes_; }
   Place place() const;
 
  private:
+  // Compares as its bytes do, but mostly without reading them.
+  struct Id {
+    Id() = default;
+    explicit Id(std::string_view id) : first(word_at(id, 0)), second(word_at(id, 8)), bytes(id) {}
+    auto operator<=>(const Id&) const = default;
+
+    std::uint64_t first = 0;
+    std::uint64_t second = 0;
+    std::string_view bytes;
+  };
+
   struct Page {
     bool advance();
 
     ByteBuffer bytes;  // Its key's id, then its pairs.
     std::string_view first_id;
     RowReader rest{{}};
-    std::string_view id;
+    Id id;
     std::string_view changes;
   };
 
@@ -81,13 +92,13 @@ class ChangeCursor {
 
   Cursor stored_;
   bool more_stored_;
-  std::string_view next_stored_id_;
+  Id next_stored_id_;
   std::string from_id_;
   std::deque<Page> pages_;
   std::vector<Page*> open_;   // By falling id.
   std::vector<Page*> taken_;  // Those that hold the current id.
   std::vector<Page*> spare_;
-  std::string_view id_;
+  Id id_;
   std::string_view changes_;
   ByteBuffer sum_;
   ByteBuffer next_sum_;

@@ -12,9 +12,13 @@ namespace {
 
 // A scan brings a group into memory if it is no larger than this, and otherwise reads around it.
 constexpr std::size_t kLoadedBytesMax = 64 << 10;
+// How many of a group's slots are prefetched.
+constexpr std::size_t kScannedAhead = 4;
+constexpr std::size_t kEvictedAhead = 96;
 
 using Member = MemberSet::Member;
 using Probe = MemberSet::Probe;
+using Spot = MemberSet::Spot;
 
 // Its name follows it in memory.
 struct Group {
@@ -41,6 +45,18 @@ struct Group {
   bool has_removals = false;  // Of members that it no longer holds, but the store still does.
 };
 
+// A use that prefetch() was told of.
+struct Coming {
+  std::uint64_t hash = 0;
+  std::uint64_t leading = 0;
+  bool scans = false;
+  const Group* group = nullptr;
+};
+
+TableValue value_at(const Spot& spot) {
+  return spot.entry == nullptr ? std::nullopt : (*spot.entry)->lookup();
+}
+
 }  // namespace
 
 // On disk: the prefix with the group's hash, the group as a packed field, then the member.
@@ -49,45 +65,32 @@ class GroupedTable::Cache final : public CachedTable {
   using Slot = HashIndex<Group>::Slot;
 
   Cache(State& state, std::string_view name)
-      : CachedTable(state, name), entries_(state, 2 * sizeof(Member)) {}
+      : CachedTable(state, name), entries_(state, 5 * sizeof(Member) / 2) {}
 
   ~Cache() {
     if (!state_.abandoned()) slots_.for_each([&](Group* group) { destroy(group); });
   }
 
-  std::optional<std::string_view> find(std::string_view name, std::string_view member) {
+  TableValue find(std::string_view name, std::string_view member) {
     Group* group = find_group(name, !complete());
-    if (group == nullptr) return std::nullopt;
-    const Probe probe(member);
-    if (CacheEntry** found = group->members.find(probe)) {
-      (*found)->used = true;
-      return (*found)->lookup();
-    }
-    if (!may_hold_more(*group, member)) return std::nullopt;
-    disk_prefix(*group).append(member);
-    std::optional<std::string_view> value;
-    if (state_.store().get(disk_key_.view(), disk_value_)) value = disk_value_;
-    CacheEntry* entry = entries_.make(member, value);
-    group->members.insert(probe, entry);
-    return entry->lookup();
+    return group == nullptr ? std::nullopt : value_at(fetch(*group, Probe(member)));
   }
 
-  void set(std::string_view name, std::string_view member, std::optional<std::string_view> value) {
+  void set(std::string_view name, std::string_view member, TableValue value) {
     Group* group = find_group(name, value || !complete());
     if (group == nullptr) return;
     const Probe probe(member);
-    CacheEntry** found = group->members.find(probe);
-    if (found == nullptr) {
-      const bool stored = may_hold_more(*group, member);
-      if (value || stored)
-        group->members.insert(probe, entries_.make_changed(member, value, stored, group));
-      return;
-    }
-    entries_.change(*found, value, group);
-    if (value || !group->whole) return;
-    entries_.release(*found);
-    group->members.erase(probe);
-    note_removal(*group);
+    write(*group, group->members.locate(probe), probe, value);
+  }
+
+  void update(std::string_view name, std::string_view member, ValueChange change) {
+    Group* group = find_group(name, !complete());
+    if (group == nullptr) return set(name, member, change(std::nullopt));
+    const Probe probe(member);
+    const Spot spot = fetch(*group, probe);
+    const TableValue old = value_at(spot);
+    if (const TableValue value = change(old); !is_same_view(value, old))
+      write(*group, spot, probe, value);
   }
 
   bool scan(std::string_view name, std::string_view from, Visitor visit) {
@@ -102,17 +105,23 @@ class GroupedTable::Cache final : public CachedTable {
   }
 
   void prefetch(std::string_view name, std::string_view member) {
-    recent_.add(hash64(name));
-    recent_members_.add(member.empty() ? 0 : leading_bytes(member));
-    slots_.prefetch(recent_.ago(0));
+    const std::uint64_t hash = hash64(name);
+    coming_.add({hash, leading_bytes(member), member.empty()});
+    slots_.prefetch(hash);
     if (!complete()) {
-      prefetch_stored(recent_.ago(0));
-      if (!member.empty()) prefetch_stored(member_hash(recent_.ago(0), member));
+      prefetch_stored(hash);
+      if (!member.empty()) prefetch_stored(member_hash(hash, member));
     }
-    prefetch_line(slots_.peek(recent_.ago(4)));
-    if (const Group* group = slots_.peek(recent_.ago(8))) group->members.prefetch_members();
-    if (const Group* group = slots_.peek(recent_.ago(12)))
-      group->members.prefetch_entries(recent_members_.ago(12));
+    if (Coming& use = coming_.ago(4); (use.group = slots_.peek(use.hash)) != nullptr) {
+      prefetch_line(use.group);
+      prefetch_line(use.group->key().data() + 8);
+    }
+    if (const Coming& use = coming_.ago(8); use.group != nullptr)
+      use.group->members.prefetch_slot(use.leading);
+    if (const Coming& use = coming_.ago(12); use.group != nullptr) {
+      const MemberSet& members = use.group->members;
+      use.scans ? members.prefetch_entries(kScannedAhead) : members.prefetch_entry(use.leading);
+    }
   }
 
   void for_each(
@@ -144,8 +153,8 @@ class GroupedTable::Cache final : public CachedTable {
   // A group that is only written to keeps just the members that are in use.
   void evict(std::size_t slice, bool age) override {
     const auto prepare = [](const Group& later, const Group& soon) {
-      if (!later.scanned) later.members.prefetch_members();
-      if (!soon.scanned) soon.members.prefetch_all_entries();
+      if (!later.scanned) later.members.prefetch_slots(kEvictedAhead);
+      if (!soon.scanned) soon.members.prefetch_entries(kEvictedAhead);
     };
     slots_.erase_in_slice(slice, prepare, [&](std::uint64_t hash, Group* group) {
       const bool scanned = group->scanned;
@@ -196,6 +205,32 @@ class GroupedTable::Cache final : public CachedTable {
     return last_;
   }
 
+  // The spot has no entry if the member is known to be absent.
+  Spot fetch(Group& group, const Probe& probe) {
+    const Spot spot = group.members.locate(probe);
+    if (spot.entry != nullptr) (*spot.entry)->used = true;
+    if (spot.entry != nullptr || !may_hold_more(group, probe.bytes)) return spot;
+    disk_prefix(group).append(probe.bytes);
+    TableValue value;
+    if (state_.store().get(disk_key_.view(), disk_value_)) value = disk_value_;
+    group.members.insert(spot, probe, entries_.make(probe.bytes, value));
+    return group.members.locate(probe);
+  }
+
+  void write(Group& group, const Spot& spot, const Probe& probe, TableValue value) {
+    if (spot.entry == nullptr) {
+      if (const bool stored = may_hold_more(group, probe.bytes); value || stored)
+        group.members.insert(spot, probe,
+                             entries_.make_changed(probe.bytes, value, stored, &group));
+      return;
+    }
+    entries_.change(*spot.entry, value, &group);
+    if (value || !group.whole) return;
+    entries_.release(*spot.entry);
+    group.members.erase(spot, probe);
+    note_removal(group);
+  }
+
   void note_removal(Group& group) {
     if (!std::exchange(group.has_removals, true)) with_removals_.push_back(&group);
   }
@@ -207,6 +242,7 @@ class GroupedTable::Cache final : public CachedTable {
     });
     state_.account(-footprint(*group));
     last_ = nullptr;
+    for (std::size_t age = 0; age < kPrefetchDistance; ++age) coming_.ago(age).group = nullptr;
     Group::destroy(group);
   }
 
@@ -231,8 +267,8 @@ class GroupedTable::Cache final : public CachedTable {
         return;
       }
       const Probe probe(cursor.key().substr(prefix.size()));
-      if (group.members.find(probe) != nullptr) continue;
-      group.members.insert(probe, entries_.make(probe.bytes, cursor.value()));
+      if (const Spot spot = group.members.locate(probe); spot.entry == nullptr)
+        group.members.insert(spot, probe, entries_.make(probe.bytes, cursor.value()));
     }
     group.members.erase_if([&](const Member& member) {
       if (member.entry->present) return false;
@@ -260,8 +296,7 @@ class GroupedTable::Cache final : public CachedTable {
     }) && visit_stored_before(std::nullopt);
   }
 
-  RecentHashes recent_;
-  RecentHashes recent_members_;
+  Recent<Coming> coming_;
   CacheEntries entries_;
   HashIndex<Group> slots_;
   Group* last_ = nullptr;  // Callers mostly use one group several times in a row.
@@ -288,13 +323,14 @@ void GroupedTable::erase(std::string_view group, std::string_view member) {
   cache_->set(group, member, std::nullopt);
 }
 
+void GroupedTable::update(std::string_view group, std::string_view member, ValueChange change) {
+  cache_->update(group, member, change);
+}
+
 std::int64_t GroupedTable::add(std::string_view group, std::string_view member,
                                std::int64_t difference) {
-  const auto value = find(group, member);
-  const std::int64_t sum = (value ? load_raw<std::int64_t>(value->data()) : 0) + difference;
-  sum == 0 ? erase(group, member)
-           : put(group, member, {reinterpret_cast<const char*>(&sum), sizeof sum});
-  return sum;
+  update(group, member, adding(difference));
+  return difference;
 }
 
 bool GroupedTable::scan(std::string_view group, std::string_view from, Visitor visit) {

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "state/prefetch.h"
+#include "state/table_value.h"
 
 namespace millrace {
 
@@ -26,6 +27,8 @@ class GroupedTable {
   std::optional<std::string_view> find(std::string_view group, std::string_view member);
   void put(std::string_view group, std::string_view member, std::string_view value);
   void erase(std::string_view group, std::string_view member);
+  // Costs one lookup, where find() and put() take two.
+  void update(std::string_view group, std::string_view member, ValueChange change);
 
   // For a table of counts, in which absent means zero. Returns the new count.
   std::int64_t add(std::string_view group, std::string_view member, std::int64_t difference);
@@ -39,7 +42,7 @@ class GroupedTable {
   bool scan(std::string_view group, std::string_view from, Visitor visit);
 
   // Starts loading the memory that a use of `group`, kPrefetchDistance uses from now, will need.
-  // The first eight bytes of `member` are enough.
+  // Without `member`, that use is a scan.
   void prefetch(std::string_view group, std::string_view member = {}) const;
 
   // Visits groups, members and values as they are now; `visit` may change the table. Slow: it goes

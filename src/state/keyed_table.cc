@@ -18,35 +18,22 @@ class KeyedTable::Cache final : public CachedTable {
     if (!state_.abandoned()) slots_.for_each([&](CacheEntry* entry) { entries_.release(entry); });
   }
 
-  std::optional<std::string_view> find(std::string_view key) {
-    const std::uint64_t hash = hash64(key);
-    if (const Slot* found = slots_.find(hash, key)) {
-      found->held->used = true;
-      return found->held->lookup();
-    }
-    if (!may_be_stored(hash)) return std::nullopt;
-    disk_key_.clear();
-    append_key_prefix(disk_key_, id_, hash);
-    disk_key_.append(key);
-    std::optional<std::string_view> value;
-    if (state_.store().get(disk_key_.view(), disk_value_)) value = disk_value_;
-    CacheEntry* entry = entries_.make(key, value);
-    slots_.insert(hash, entry);
-    return entry->lookup();
+  TableValue find(std::string_view key) {
+    const Slot* slot = fetch(hash64(key), key);
+    return slot == nullptr ? std::nullopt : slot->held->lookup();
   }
 
-  void set(std::string_view key, std::optional<std::string_view> value) {
+  void set(std::string_view key, TableValue value) {
     const std::uint64_t hash = hash64(key);
-    Slot* slot = slots_.find(hash, key);
-    if (slot == nullptr) {
-      const bool stored = may_be_stored(hash);
-      if (value || stored) slots_.insert(hash, entries_.make_changed(key, value, stored, nullptr));
-      return;
-    }
-    entries_.change(slot->held, value, nullptr);
-    if (value || !complete()) return;
-    entries_.release(slot->held);
-    slots_.erase(slot);
+    write(slots_.find(hash, key), hash, key, value);
+  }
+
+  void update(std::string_view key, ValueChange change) {
+    const std::uint64_t hash = hash64(key);
+    Slot* slot = fetch(hash, key);
+    const TableValue old = slot == nullptr ? std::nullopt : slot->held->lookup();
+    if (const TableValue value = change(old); !is_same_view(value, old))
+      write(slot, hash, key, value);
   }
 
   void prefetch(std::string_view key) {
@@ -96,7 +83,35 @@ class KeyedTable::Cache final : public CachedTable {
   }
 
  private:
-  RecentHashes recent_;
+  // Null if the key is known to be absent.
+  Slot* fetch(std::uint64_t hash, std::string_view key) {
+    if (Slot* found = slots_.find(hash, key)) {
+      found->held->used = true;
+      return found;
+    }
+    if (!may_be_stored(hash)) return nullptr;
+    disk_key_.clear();
+    append_key_prefix(disk_key_, id_, hash);
+    disk_key_.append(key);
+    TableValue value;
+    if (state_.store().get(disk_key_.view(), disk_value_)) value = disk_value_;
+    slots_.insert(hash, entries_.make(key, value));
+    return slots_.find(hash, key);
+  }
+
+  void write(Slot* slot, std::uint64_t hash, std::string_view key, TableValue value) {
+    if (slot == nullptr) {
+      const bool stored = may_be_stored(hash);
+      if (value || stored) slots_.insert(hash, entries_.make_changed(key, value, stored, nullptr));
+      return;
+    }
+    entries_.change(slot->held, value, nullptr);
+    if (value || !complete()) return;
+    entries_.release(slot->held);
+    slots_.erase(slot);
+  }
+
+  Recent<std::uint64_t> recent_;
   CacheEntries entries_;
   HashIndex<CacheEntry> slots_;
   ByteBuffer disk_key_;
@@ -114,15 +129,13 @@ void KeyedTable::put(std::string_view key, std::string_view value) { cache_->set
 
 void KeyedTable::erase(std::string_view key) { cache_->set(key, std::nullopt); }
 
-std::int64_t KeyedTable::count(std::string_view key) {
-  const auto value = find(key);
-  return value ? load_raw<std::int64_t>(value->data()) : 0;
-}
+void KeyedTable::update(std::string_view key, ValueChange change) { cache_->update(key, change); }
+
+std::int64_t KeyedTable::count(std::string_view key) { return count_in(find(key)); }
 
 std::int64_t KeyedTable::add(std::string_view key, std::int64_t difference) {
-  const std::int64_t sum = count(key) + difference;
-  sum == 0 ? erase(key) : put(key, {reinterpret_cast<const char*>(&sum), sizeof sum});
-  return sum;
+  update(key, adding(difference));
+  return difference;
 }
 
 void KeyedTable::prefetch(std::string_view key) const { cache_->prefetch(key); }

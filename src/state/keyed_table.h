@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "state/prefetch.h"
+#include "state/table_value.h"
 
 namespace millrace {
 
@@ -24,6 +25,8 @@ class KeyedTable {
   std::optional<std::string_view> find(std::string_view key);
   void put(std::string_view key, std::string_view value);
   void erase(std::string_view key);
+  // Costs one lookup, where find() and put() take two.
+  void update(std::string_view key, ValueChange change);
 
   // For a table of counts, in which absent means zero. add() returns the new count.
   std::int64_t count(std::string_view key);

@@ -1,17 +1,21 @@
 #pragma once
 
 #include <absl/container/btree_set.h>
+#include <absl/container/inlined_vector.h>
+#include <absl/functional/function_ref.h>
 
 #include <algorithm>
 #include <memory>
-#include <vector>
 
 #include "state/cache_entry.h"
 
 namespace millrace {
 
-// The cached members of one group, in order. Most groups are small, and a sorted vector can be
-// prefetched whole, which a tree cannot.
+// The cached members of one group, in order.
+//
+// They lie in a sorted array with gaps, each at or soon after the home that its leading bytes give
+// it. Members that are hashes, as a join's are, are so found in one line of memory, which can be
+// prefetched however large the group. Others crowd together, and once many do, they move to a tree.
 class MemberSet {
  public:
   struct Probe {
@@ -25,78 +29,75 @@ class MemberSet {
   struct Member {
     std::string_view key() const { return entry->key(); }
 
-    std::uint64_t leading;  // Settles most comparisons without touching the entry.
-    mutable CacheEntry* entry;
+    std::uint64_t leading = UINT64_MAX;   // Settles most comparisons without touching the entry.
+    mutable CacheEntry* entry = nullptr;  // Null in a gap.
   };
 
-  bool empty() const { return large_ ? large_->empty() : small_.empty(); }
+  // Where a member is or would be. It lasts until the set changes.
+  struct Spot {
+    CacheEntry** entry = nullptr;  // Null if the member is absent.
+    std::size_t index = 0;
+  };
 
-  // The pointer lasts until the set changes.
-  CacheEntry** find(const Probe& probe) const {
-    CacheEntry** found = nullptr;
-    for_each_from(probe, [&](const Member& member) {
-      if (member.leading == probe.leading && member.key() == probe.bytes) found = &member.entry;
-      return false;
-    });
-    return found;
-  }
+  bool empty() const { return size_ == 0; }
 
-  // Requires that the member is absent.
-  void insert(const Probe& probe, CacheEntry* entry) {
-    if (small_.size() == kSmallMax) {
-      large_ = std::make_unique<Tree>(small_.begin(), small_.end());
-      small_ = std::vector<Member>();
+  Spot locate(const Probe& probe) const {
+    if (tree_) {
+      const auto found = tree_->find(probe);
+      return {found == tree_->end() ? nullptr : &found->entry};
     }
-    if (large_) {
-      large_->insert({probe.leading, entry});
-    } else {
-      small_.insert(small_lower_bound(probe), {probe.leading, entry});
-    }
+    const std::size_t index = lower_bound(probe);
+    if (index == slots_.size()) return {nullptr, index};
+    const Member& slot = slots_[index];
+    const bool found =
+        slot.leading == probe.leading && slot.entry != nullptr && same_key(slot.key(), probe.bytes);
+    return {found ? &slot.entry : nullptr, index};
   }
 
-  // Requires that the member is present.
-  void erase(const Probe& probe) {
-    if (large_) {
-      large_->erase(large_->lower_bound(probe));
-    } else {
-      small_.erase(small_lower_bound(probe));
-    }
-  }
+  // `spot` is what locate() gave for the member.
+  void insert(const Spot& spot, const Probe& probe, CacheEntry* entry);
+  void erase(const Spot& spot, const Probe& probe);
 
-  void erase_if(auto&& condition) {
-    large_ ? absl::erase_if(*large_, condition) : std::erase_if(small_, condition);
-    if (small_.size() < small_.capacity() / 2) small_.shrink_to_fit();
-  }
+  void erase_if(absl::FunctionRef<bool(const Member&)> condition);
 
   // Stops when `visit` returns false. Returns whether it reached the end.
   bool for_each_from(const Probe& from, auto&& visit) const {
-    if (large_) return std::all_of(large_->lower_bound(from), large_->end(), visit);
-    return std::all_of(from.bytes.empty() ? small_.begin() : small_lower_bound(from), small_.end(),
-                       visit);
+    if (tree_) return std::all_of(tree_->lower_bound(from), tree_->end(), visit);
+    return std::all_of(slots_.begin() + (from.bytes.empty() ? 0 : lower_bound(from)), slots_.end(),
+                       [&](const Member& slot) { return slot.entry == nullptr || visit(slot); });
   }
 
-  void prefetch_members() const {
-    for (std::size_t at = 0; at < small_.size(); at += kMembersPerLine) prefetch_line(&small_[at]);
-    prefetch_line(small_.data() + small_.size());
+  void prefetch_slot(std::uint64_t leading) const {
+    const Member* slot = slots_.data() + home(leading);
+    prefetch_line(slot);
+    prefetch_line(slot + kDenseMax - 1);
   }
 
-  void prefetch_all_entries() const {
-    for (const Member& member : small_) member.entry->prefetch();
+  // That of the member with these leading bytes, if it is near its home.
+  void prefetch_entry(std::uint64_t leading) const {
+    if (slots_.empty()) return;
+    const CacheEntry* found = nullptr;
+    for (std::size_t step = 0; step < kDenseMax; ++step) {
+      const Member& slot = slots_[std::min(home(leading) + step, slots_.size() - 1)];
+      found = slot.leading == leading ? slot.entry : found;
+    }
+    if (found != nullptr) found->prefetch();
   }
 
-  // Those with these leading bytes, or all of a few.
-  void prefetch_entries(std::uint64_t leading) const {
-    if (small_.size() <= kMembersPerLine) {
-      prefetch_all_entries();
-    } else if (leading != 0) {
-      const auto first = first_with_leading(leading);
-      if (first != small_.end() && first->leading == leading) first->entry->prefetch();
+  // Both cover the first `count` slots.
+  void prefetch_slots(std::size_t count) const {
+    for (std::size_t at = 0; at < std::min(count, slots_.size()); at += kDenseMax)
+      prefetch_line(&slots_[at]);
+  }
+  void prefetch_entries(std::size_t count) const {
+    for (std::size_t at = 0; at < std::min(count, slots_.size()); ++at) {
+      if (slots_[at].entry != nullptr) slots_[at].entry->prefetch();
     }
   }
 
  private:
-  static constexpr std::size_t kSmallMax = 64;
-  static constexpr std::size_t kMembersPerLine = 64 / sizeof(Member);
+  // Up to here there are no gaps. These fill one line of memory.
+  static constexpr std::size_t kDenseMax = 4;
 
   struct Less {
     using is_transparent = void;
@@ -105,24 +106,32 @@ class MemberSet {
     }
   };
   using Tree = absl::btree_set<Member, Less>;
+  using Slots = absl::InlinedVector<Member, 1>;
 
-  // A binary search with no branch to mispredict.
-  std::vector<Member>::const_iterator first_with_leading(std::uint64_t leading) const {
-    auto first = small_.begin();
-    if (small_.empty()) return first;
-    for (auto count = std::ssize(small_); count > 1; count -= count / 2)
-      first += (first[count / 2 - 1].leading < leading) * (count / 2);
-    return first + (first->leading < leading);
+  std::size_t home(std::uint64_t leading) const { return (leading >> 32) * homes_ >> 32; }
+
+  // From a member's home on, lesser members come first, and no gap lies among them.
+  std::size_t lower_bound(const Probe& probe) const {
+    const auto precedes = [&](const Member& slot) {
+      return slot.leading != probe.leading ? slot.leading < probe.leading
+                                           : slot.entry != nullptr && slot.key() < probe.bytes;
+    };
+    const Member* at = slots_.data() + home(probe.leading);
+    const Member* end = slots_.data() + slots_.size();
+    for (const Member* near = std::min(at + 2 * kDenseMax, end); at != near; ++at) {
+      if (!precedes(*at)) return at - slots_.data();
+    }
+    return std::partition_point(at, end, precedes) - slots_.data();
   }
 
-  std::vector<Member>::const_iterator small_lower_bound(const Probe& probe) const {
-    const auto first = first_with_leading(probe.leading);
-    if (first == small_.end() || !Less()(*first, probe)) return first;
-    return std::lower_bound(first, small_.end(), probe, Less());
-  }
+  Slots take_slots();
+  void spread(std::size_t homes);
+  void move_to_tree();
 
-  std::vector<Member> small_;
-  std::unique_ptr<Tree> large_;
+  Slots slots_;  // At least homes_.
+  std::uint32_t homes_ = 0;
+  std::uint32_t size_ = 0;
+  std::unique_ptr<Tree> tree_;
 };
 
 }  // namespace millrace

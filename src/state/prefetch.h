@@ -17,15 +17,14 @@ inline void prefetch_line(const void* address) {
 
 // Reaching a value takes several loads, each depending on the last. A table makes one of them for
 // each of a few recent keys whenever it is told of a new one, so that none has to wait.
-class RecentHashes {
+template <typename Note>
+class Recent {
  public:
-  void add(std::uint64_t hash) { hashes_[++count_ % kPrefetchDistance] = hash; }
-  std::uint64_t ago(std::size_t steps) const {
-    return hashes_[(count_ - steps) % kPrefetchDistance];
-  }
+  void add(const Note& note) { notes_[++count_ % kPrefetchDistance] = note; }
+  Note& ago(std::size_t steps) { return notes_[(count_ - steps) % kPrefetchDistance]; }
 
  private:
-  std::array<std::uint64_t, kPrefetchDistance> hashes_{};
+  std::array<Note, kPrefetchDistance> notes_{};
   std::size_t count_ = 0;
 };
 

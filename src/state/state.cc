@@ -41,7 +41,7 @@ State::State(Store& store, std::size_t memory_bytes, std::launch writer)
       change_bytes_limit_(std::min<std::size_t>(memory_bytes / 8, 512 << 20)),
       evicted_(std::min<std::size_t>(memory_bytes / 12, 1 << 30)) {
   // With room for the batch that crosses the limit.
-  for (WriteSet* writes : {&collecting_, &in_flight_}) writes->reserve(change_bytes_max() / 4 * 5);
+  for (WriteSet* writes : {&collecting_, &in_flight_}) writes->reserve(change_bytes_limit_ / 4 * 5);
 }
 
 // A write that fits the processor's cache is the cheapest to sort, but a large state must not end
@@ -50,7 +50,12 @@ std::size_t State::change_bytes_max() const {
   return std::min(change_bytes_limit_, std::max<std::size_t>(32 << 20, cached_bytes_ / 8));
 }
 
-bool State::wants_commit() const { return change_bytes() > change_bytes_max() / 4 * 3; }
+// Rather than wait for the write before, changes go on growing for a while.
+std::size_t State::change_bytes_due() const {
+  return writing_ ? std::min(change_bytes_limit_, change_bytes_max() * 2) : change_bytes_max();
+}
+
+bool State::wants_commit() const { return change_bytes() > change_bytes_due() / 4 * 3; }
 
 void State::start_write(void (Store::*write)(WriteSet&), std::function<void()> then) {
   for (CachedTable* table : tables_) table->collect(collecting_);
@@ -114,7 +119,7 @@ void State::relieve() {
     spill_and_wait();
     evict();
   }
-  if (change_bytes() > change_bytes_max()) spill();
+  if (change_bytes() > (expects_commit_ ? change_bytes_limit_ : change_bytes_due())) spill();
 }
 
 bool State::evict() {

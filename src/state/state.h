@@ -64,6 +64,9 @@ class State {
   // Whether it is better to commit now than to be forced to spill soon.
   bool wants_commit() const;
 
+  // While a commit can soon follow, changes are spilled only if memory demands it.
+  void expect_commit(bool expected) { expects_commit_ = expected; }
+
   // How much input one operator may hold back in memory of its own.
   std::size_t held_bytes_max() const { return change_bytes_max() / 2; }
 
@@ -94,6 +97,7 @@ class State {
 
   std::size_t change_bytes() const { return dirty_bytes_ + collecting_.size_bytes(); }
   std::size_t change_bytes_max() const;
+  std::size_t change_bytes_due() const;
   void start_write(void (Store::*write)(WriteSet&), std::function<void()> then);
   void spill();
   // Returns whether that was enough.
@@ -110,6 +114,7 @@ class State {
   std::size_t dirty_bytes_ = 0;
   std::size_t written_bytes_ = 0;
   bool ages_ = false;
+  bool expects_commit_ = false;
   bool spilled_ = false;
   bool abandoned_ = false;
   WriteSet collecting_;

@@ -16,6 +16,8 @@ namespace {
 constexpr std::size_t kBucketedItemsMin = 24;
 constexpr std::size_t kCachedItemsMax = 2048;
 constexpr int kBucketBitsMax = 10;
+constexpr std::size_t kPrefetchedBytesMax = 255;
+constexpr std::ptrdiff_t kPrefetchedItemsMax = 256;
 
 bool merges(WriteSet::Action action) { return action >= WriteSet::Action::Merge; }
 
@@ -36,6 +38,7 @@ class WriteSet::Sorter {
         for (std::size_t offset = begin; offset < end; offset = after(record(offset)))
           items_.push_back(make_item(offset, table.shared.size()));
       }
+      unfetched_ = items_.data();
       visit_sorted(items_, table.shared.size());
     }
   }
@@ -52,9 +55,13 @@ class WriteSet::Sorter {
   struct Item {
     std::uint64_t first;  // The sixteen bytes after those.
     std::uint64_t second;
-    std::size_t offset;
+    std::size_t offset : 48;
+    std::size_t size : 16;  // How much of the record to prefetch.
   };
   using Items = std::span<Item>;
+  __extension__ using Int128Bits = unsigned __int128;
+
+  static Int128Bits words(const Item& item) { return Int128Bits{item.first} << 64 | item.second; }
 
   Record record(std::size_t offset) const {
     const auto header = load_raw<Header>(records_.data() + offset);
@@ -64,8 +71,9 @@ class WriteSet::Sorter {
   std::size_t after(const Record& record) const { return record.value.end() - records_.begin(); }
 
   Item make_item(std::size_t offset, std::size_t depth) const {
-    const std::string_view key = record(offset).key;
-    return {word_at(key, depth), word_at(key, depth + 8), offset};
+    const Record made = record(offset);
+    return {word_at(made.key, depth), word_at(made.key, depth + 8), offset,
+            std::min(after(made) - offset - 1, kPrefetchedBytesMax)};
   }
 
   std::vector<Table> find_tables() const {
@@ -94,19 +102,27 @@ class WriteSet::Sorter {
 
   // Finishes one part at a time, so that its records are fetched from memory only once.
   void visit_sorted(Items items, std::size_t depth) {
-    if (items.size() > kCachedItemsMax &&
-        spread(items, [&](Items bucket) { visit_sorted(bucket, depth); }))
-      return;
-    for (const Item& item : items) {
-      prefetch_line(records_.data() + item.offset);
-      prefetch_line(records_.data() + item.offset + 64);
-    }
+    const auto visit_part = [&](Items part, bool /*small*/) { visit_sorted(part, depth); };
+    if (items.size() > kCachedItemsMax && spread(items, 1, visit_part)) return;
+    while (unfetched_ < items.data() + items.size()) prefetch_next();
     sort(items, depth);
     visit_net(items);
   }
 
-  // One pass, by the first bits in which the items differ. Returns false if there are none.
-  bool spread(Items items, absl::FunctionRef<void(Items)> for_each_bucket) {
+  // Runs ahead of the visits, since a burst of prefetches would stall.
+  void prefetch_next() {
+    if (unfetched_ == items_.data() + items_.size()) return;
+    const char* start = records_.data() + unfetched_->offset;
+    prefetch_line(start);
+    for (std::size_t at = unfetched_->size; at > 0; at -= std::min<std::size_t>(at, 64))
+      prefetch_line(start + at);
+    ++unfetched_;
+  }
+
+  // One pass, by the first bits in which the items differ. Returns false if there are none. Buckets
+  // of fewer than `apart_min` items are given with their like neighbours, and marked as small.
+  bool spread(Items items, std::size_t apart_min,
+              absl::FunctionRef<void(Items, bool small)> visit_bucket) {
     std::uint64_t first_differences = 0;
     std::uint64_t second_differences = 0;
     for (const Item& item : items) {
@@ -127,21 +143,31 @@ class WriteSet::Sorter {
     for (const Item& item : spare_) items[ends[bucket(item)]++] = item;
 
     std::size_t begin = 0;
+    std::size_t small_begin = 0;
     for (const std::size_t end : ends) {
-      if (end > begin) for_each_bucket(items.subspan(begin, end - begin));
+      if (end - begin >= apart_min) {
+        if (small_begin < begin)
+          visit_bucket(items.subspan(small_begin, begin - small_begin), true);
+        visit_bucket(items.subspan(begin, end - begin), false);
+        small_begin = end;
+      }
       begin = end;
     }
+    if (small_begin < begin) visit_bucket(items.subspan(small_begin), true);
     return true;
   }
 
   // Stable, so that the writes of one key stay in their order.
   void sort(Items items, std::size_t depth) {
-    if (items.size() == 1) return;
-    if (items.size() >= kBucketedItemsMin) {
-      if (!spread(items, [&](Items bucket) { sort(bucket, depth); })) sort_deeper(items, depth);
-      return;
-    }
-    const auto words = [](const Item& item) { return Int128Bits{item.first} << 64 | item.second; };
+    if (items.size() < kBucketedItemsMin || std::ranges::is_sorted(items, {}, words))
+      return sort_by_insertion(items, depth);
+    spread(items, kBucketedItemsMin, [&](Items bucket, bool small) {
+      small ? sort_by_insertion(bucket, depth) : sort(bucket, depth);
+    });
+  }
+
+  // For items that are all near their places.
+  void sort_by_insertion(Items items, std::size_t depth) {
     for (std::size_t next = 1; next < items.size(); ++next) {
       const Item moved = items[next];
       std::size_t at = next;
@@ -179,6 +205,8 @@ class WriteSet::Sorter {
 
   void visit_net(Items items) {
     for (std::size_t at = 0; at < items.size();) {
+      for (int step = 0; step < 2 && unfetched_ - &items[at] < kPrefetchedItemsMax; ++step)
+        prefetch_next();
       Record net = record(items[at].offset);
       for (++at;
            at < items.size() && items[at].first == items[at - 1].first &&
@@ -196,12 +224,12 @@ class WriteSet::Sorter {
     }
   }
 
-  __extension__ using Int128Bits = unsigned __int128;
   static constexpr std::size_t kRadixDepthMax = 128;
 
   const std::string_view records_;
   const Visitor visit_;
   std::vector<Item> items_;
+  const Item* unfetched_ = nullptr;
   std::vector<Item> spare_;
   ByteBuffer sum_;
   ByteBuffer next_sum_;

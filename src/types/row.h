@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <limits>
@@ -56,8 +57,18 @@ class FieldView {
     return {start_ + 5, load_raw<std::uint32_t>(start_ + 1)};
   }
 
-  std::int64_t int64() const { return load_integer<std::int64_t>(); }
-  Int128 int128() const { return header() <= 9 ? int64() : load_integer<Int128>(); }
+  // Overlapping loads, since a loop over the bytes would mostly be mispredicted.
+  std::int64_t int64() const {
+    const int size = std::min(header() - 1, 8);
+    if (size <= 0) return 0;
+    if (size >= 4) {
+      const std::int64_t high = load_raw<std::int32_t>(start_ + size - 3);
+      return high << 8 * (size - 4) | load_raw<std::uint32_t>(start_ + 1);
+    }
+    const auto byte = [&](int at) { return static_cast<std::uint8_t>(start_[1 + at]) << 8 * at; };
+    return static_cast<std::int8_t>(start_[size]) << 8 * (size - 1) | byte(size / 2) | byte(0);
+  }
+  Int128 int128() const { return header() <= 9 ? int64() : wide_integer(); }
   double real() const { return load_raw<double>(start_ + 1); }
 
   Value value(Storage storage) const {
@@ -71,11 +82,9 @@ class FieldView {
  private:
   std::uint8_t header() const { return static_cast<std::uint8_t>(*start_); }
 
-  template <typename Integer>
-  Integer load_integer() const {
+  Int128 wide_integer() const {
     int at = header() - 1;
-    if (at <= 0) return 0;
-    Integer number = static_cast<std::int8_t>(start_[at]);
+    Int128 number = static_cast<std::int8_t>(start_[at]);
     while (--at > 0) number = number << 8 | static_cast<std::uint8_t>(start_[at]);
     return number;
   }

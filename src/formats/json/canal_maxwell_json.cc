@@ -1,11 +1,12 @@
 // Canal and Maxwell both give the new row in "data", and in "old" only the columns that changed.
+#include <absl/container/inlined_vector.h>
 #include <fmt/core.h>
 
 #include "base/text.h"
 #include "formats/factories.h"
 #include "formats/json/envelope_metadata.h"
 #include "formats/json/json_format.h"
-#include "formats/json/json_row_reader.h"
+#include "formats/json/json_shortcut.h"
 #include "formats/name_pattern.h"
 
 namespace millrace {
@@ -87,32 +88,51 @@ class DataAndOldDecoder : public JsonDecoder {
   }
 
  private:
+  using Rows = absl::InlinedVector<Changes::RowId, 1>;
+
+  struct Envelope {
+    std::optional<Op> op;  // None if the message is to be passed over.
+    Rows data;
+    Rows old;
+  };
+
   void read(std::string_view message, Changes& out) override {
-    std::string_view type;
-    std::string_view database;
-    std::string_view table;
-    data_.clear();
-    old_.clear();
-    for (ondemand::field field : parse(message).get_object()) {
-      if (is_null(field.value())) continue;
-      if (has_name(field, "data")) read_rows(data_reader_, field.value(), data_, out);
-      if (has_name(field, "old")) read_rows(old_reader_, field.value(), old_, out);
-      if (has_name(field, "type")) type = string_of(field.value());
-      if (has_name(field, "database")) database = string_of(field.value());
-      if (has_name(field, "table")) table = string_of(field.value());
-    }
-    expect_end();
-    const bool wanted = filter_.database.matches(database) && filter_.table.matches(table);
-    const std::optional<Op> op = wanted || type.empty() ? find_op(type) : std::nullopt;
-    if (!op) return out.clear();
-    add_changes(*op, out);
+    const Envelope& envelope = shortcut_.read(message, out, [&](JsonRecording& recording) {
+      return parse_envelope(message, recording, out);
+    });
+    if (!envelope.op) return out.clear();
+    add_changes(envelope, out);
     metadata_.fill(message, out);
   }
 
-  static void read_rows(JsonRowReader& reader, ondemand::value& value,
-                        std::vector<Changes::RowId>& rows, Changes& out) {
-    if (!token_of(value).starts_with('[')) return rows.push_back(reader.read_or_null(value, out));
-    for (ondemand::value row : value.get_array()) rows.push_back(reader.read_or_null(row, out));
+  Envelope parse_envelope(std::string_view message, JsonRecording& recording, Changes& out) {
+    std::string_view type;
+    std::string_view database;
+    std::string_view table;
+    Envelope envelope;
+    const auto read_text = [&](ondemand::value& value, std::string_view& text) {
+      if (!is_null(recording.pin(value))) text = string_of(value);
+    };
+    const auto read_rows = [&](JsonRowReader& reader, ondemand::value& value, Rows& rows) {
+      if (token_of(value).starts_with('[')) {
+        for (ondemand::value row : value.get_array())
+          rows.push_back(reader.read_or_null(row, out, recording));
+      } else if (const auto row = reader.read_or_null(value, out, recording);
+                 row != Changes::kNoRow) {
+        rows.push_back(row);
+      }
+    };
+    for (ondemand::field field : parse(message).get_object()) {
+      if (has_name(field, "data")) read_rows(data_reader_, field.value(), envelope.data);
+      if (has_name(field, "old")) read_rows(old_reader_, field.value(), envelope.old);
+      if (has_name(field, "type")) read_text(field.value(), type);
+      if (has_name(field, "database")) read_text(field.value(), database);
+      if (has_name(field, "table")) read_text(field.value(), table);
+    }
+    expect_end();
+    const bool wanted = filter_.database.matches(database) && filter_.table.matches(table);
+    if (wanted || type.empty()) envelope.op = find_op(type);
+    return envelope;
   }
 
   std::optional<Op> find_op(std::string_view type) const {
@@ -130,24 +150,26 @@ class DataAndOldDecoder : public JsonDecoder {
         "If it concerns no row of this table, skip it with ignore-parse-errors.", true};
   }
 
-  void add_changes(Op op, Changes& out) const {
+  void add_changes(const Envelope& envelope, Changes& out) const {
+    const Op op = *envelope.op;
     if (op == Op::Truncate) return out.list.push_back({.op = op});
-    if (data_.empty()) throw BadMessage{R"(The field "data" holds no row.)"};
-    for (std::size_t at = 0; at < data_.size(); ++at) {
-      if (op == Op::Insert) out.list.push_back({.op = op, .after = data_[at]});
-      if (op == Op::Delete) out.list.push_back({.op = op, .before = data_[at]});
-      if (op == Op::Update) out.list.push_back({op, old_row(at, out), data_[at]});
+    if (envelope.data.empty()) throw BadMessage{R"(The field "data" holds no row.)"};
+    for (std::size_t at = 0; at < envelope.data.size(); ++at) {
+      const Changes::RowId data = envelope.data[at];
+      const Changes::RowId old = at < envelope.old.size() ? envelope.old[at] : Changes::kNoRow;
+      if (op == Op::Insert) out.list.push_back({.op = op, .after = data});
+      if (op == Op::Delete) out.list.push_back({.op = op, .before = data});
+      if (op == Op::Update) out.list.push_back({op, whole_old_row(old, data, out), data});
     }
   }
 
-  Changes::RowId old_row(std::size_t at, Changes& out) const {
-    if (at >= old_.size() || old_[at] == Changes::kNoRow || data_[at] == Changes::kNoRow) {
-      return dialect_.omits_empty_old ? data_[at] : Changes::kNoRow;
-    }
+  Changes::RowId whole_old_row(Changes::RowId old, Changes::RowId data, Changes& out) const {
+    if (old == Changes::kNoRow || data == Changes::kNoRow)
+      return dialect_.omits_empty_old ? data : Changes::kNoRow;
     for (std::size_t cell = 0; cell < out.image_cell(); ++cell) {
-      if (out.get(old_[at], cell).empty()) out.copy(data_[at], old_[at], cell);
+      if (out.get(old, cell).empty()) out.copy(data, old, cell);
     }
-    return old_[at];
+    return old;
   }
 
   const Dialect& dialect_;
@@ -155,8 +177,7 @@ class DataAndOldDecoder : public JsonDecoder {
   JsonRowReader data_reader_;
   JsonRowReader old_reader_;
   EnvelopeMetadata metadata_;
-  std::vector<Changes::RowId> data_;
-  std::vector<Changes::RowId> old_;
+  JsonShortcut<Envelope> shortcut_;
 };
 
 class DataAndOldFormat : public JsonFormat {

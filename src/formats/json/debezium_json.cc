@@ -6,7 +6,7 @@
 #include "formats/factories.h"
 #include "formats/json/envelope_metadata.h"
 #include "formats/json/json_format.h"
-#include "formats/json/json_row_reader.h"
+#include "formats/json/json_shortcut.h"
 
 namespace millrace {
 namespace {
@@ -111,23 +111,38 @@ class DebeziumJsonDecoder : public ConnectJsonDecoder {
   }
 
  private:
-  bool read_payload(std::string_view json, bool outermost, Changes& out) override {
+  struct Payload {
     Changes::RowId before = Changes::kNoRow;
     Changes::RowId after = Changes::kNoRow;
-    std::string_view op;
+    std::string op;
+    bool is_wrapper = false;
+  };
+
+  Payload parse_payload(std::string_view json, bool outermost, JsonRecording& recording,
+                        Changes& out) {
+    Payload payload;
     for (ondemand::field field : parse(json).get_object()) {
       if (has_name(field, "before")) {
-        before = before_.read_or_null(field.value(), out);
+        payload.before = before_.read_or_null(field.value(), out, recording);
       } else if (has_name(field, "after")) {
-        after = after_.read_or_null(field.value(), out);
+        payload.after = after_.read_or_null(field.value(), out, recording);
       } else if (has_name(field, "op")) {
-        op = string_of(field.value());
-      } else if (outermost && has_name(field, "payload")) {
-        return false;
+        payload.op = string_of(recording.pin(field.value()));
+      } else if (has_name(field, "payload")) {
+        recording.stop();
+        if (outermost) return {.is_wrapper = true};
       }
     }
     expect_end();
-    envelope_.add_change(op, before, after, out);
+    return payload;
+  }
+
+  bool read_payload(std::string_view json, bool outermost, Changes& out) override {
+    const Payload& payload = shortcut_.read(json, out, [&](JsonRecording& recording) {
+      return parse_payload(json, outermost, recording, out);
+    });
+    if (payload.is_wrapper) return false;
+    envelope_.add_change(payload.op, payload.before, payload.after, out);
     metadata_.fill(json, out);
     for (const MetadataBinding& column : schema_columns_) {
       const std::size_t begin = out.bytes.size();
@@ -138,12 +153,14 @@ class DebeziumJsonDecoder : public ConnectJsonDecoder {
   }
 
   void describe(const ConnectSchema* schema) override {
+    shortcut_.forget();
     before_.describe(schema ? schema->find("before") : nullptr);
     after_.describe(schema ? schema->find("after") : nullptr);
   }
 
   JsonRowReader before_;
   JsonRowReader after_;
+  JsonShortcut<Payload> shortcut_;
   DebeziumEnvelope envelope_;
   EnvelopeMetadata metadata_;
   std::vector<MetadataBinding> schema_columns_;

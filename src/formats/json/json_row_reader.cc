@@ -25,6 +25,10 @@ bool append_variable_decimal(ByteBuffer& out, ondemand::object object, const Typ
                       {.kind = Encoding::Kind::Decimal, .scale = static_cast<int>(*scale)});
 }
 
+bool is_container(std::string_view token) {
+  return token.starts_with('{') || token.starts_with('[');
+}
+
 // `quoted` ends with its only unescaped quote, so this stops within the message.
 bool starts_with_key(const char* raw, std::string_view quoted) {
   if (quoted.size() <= kMessagePadding) return std::memcmp(raw, quoted.data(), quoted.size()) == 0;
@@ -148,28 +152,81 @@ inline void JsonRowReader::read_cell(Node& node, ondemand::value& value, Changes
   out.set(row, node.cell, begin);
 }
 
-Changes::RowId JsonRowReader::read(ondemand::object object, Changes& out) {
+Changes::RowId JsonRowReader::read(ondemand::object object, Changes& out,
+                                   JsonRecording* recording) {
+  recording_ = recording != nullptr && recording->active() ? recording : nullptr;
+  if (recording_ != nullptr) recording_->rows.push_back({this});
   image_.clear();
   const Changes::RowId row = out.add_row();
   std::size_t place = 0;
   for (ondemand::field field : object) {
     const SeenKey& key = look_up(root_, place++, field);
-    if (with_image_) {
-      read_with_image(key, field.value(), row, out);
-    } else if (key.node != nullptr) {
-      read_cell(*key.node, field.value(), row, out);
-    }
+    if (key.node == nullptr && !with_image_) continue;
+    if (recording_ != nullptr) record(key.node, token_of(field.value()), key.image);
+    with_image_ ? read_with_image(key, field.value(), row, out)
+                : read_cell(*key.node, field.value(), row, out);
   }
   if (reviews_ && place > 0) review_names(place);
   if (with_image_) out.assign(row, out.image_cell(), image_.view());
   return row;
 }
 
+Changes::RowId JsonRowReader::read_or_null(ondemand::value& value, Changes& out,
+                                           JsonRecording& recording) {
+  if (!is_null(value)) return read(value.get_object(), out, &recording);
+  recording.pin(value);
+  return Changes::kNoRow;
+}
+
+void JsonRowReader::record(Node* node, std::string_view token, const ImageColumn& image) {
+  Read& read = recording_->rows.back().reads.emplace_back(Read{node, image});
+  if (!is_container(token)) return recording_->wanted.push_back(token);
+  if (!with_image_ && token.front() == '{' && node->type.id == TypeId::Row) {
+    read.fields = 0;
+  } else {
+    std::exchange(recording_, nullptr)->stop();
+  }
+}
+
+void JsonRowReader::repeat(std::span<const Read> reads, const std::string_view*& scalars,
+                           Changes& out) {
+  image_.clear();
+  const Changes::RowId row = out.add_row();
+  for (const Read* read = reads.data(); read != reads.data() + reads.size();) {
+    if (with_image_) append_image(read->image, *scalars);
+    const Node* node = read->node;
+    const std::size_t begin = out.bytes.size();
+    repeat_value(read, scalars, out);
+    if (node != nullptr) out.set(row, node->cell, begin);
+  }
+  if (with_image_) out.assign(row, out.image_cell(), image_.view());
+}
+
+void JsonRowReader::repeat_value(const Read*& read, const std::string_view*& scalars,
+                                 Changes& out) {
+  const auto& [node, image, fields] = *read++;
+  if (!fields) {
+    const std::string_view token = *scalars++;
+    if (node != nullptr) append_scalar(*node, token, token.substr(1, token.size() - 2), out);
+    return;
+  }
+  const std::size_t begin = begin_field(out.bytes);
+  node->sorter.start(node->children.size());
+  for (std::size_t left = *fields; left > 0; --left) {
+    const std::size_t start = out.bytes.size();
+    const std::size_t index = read->node - node->children.data();
+    repeat_value(read, scalars, out);
+    node->sorter.place(index, start, out.bytes);
+  }
+  node->sorter.finish(out.bytes, begin);
+  end_field(out.bytes, begin);
+}
+
 // A value can be walked only once, so a container that is needed twice is parsed again.
 void JsonRowReader::read_with_image(const SeenKey& key, ondemand::value& value, Changes::RowId row,
                                     Changes& out) {
   const std::string_view token = token_of(value);
-  if (token.starts_with('{') || token.starts_with('[')) {
+  if (is_container(token)) {
     const std::string_view json = json_of(value);
     append_text_image(image_, key.image, json);
     if (key.node == nullptr) return;
@@ -177,45 +234,54 @@ void JsonRowReader::read_with_image(const SeenKey& key, ondemand::value& value, 
     ondemand::value again = document.get_value();
     return read_cell(*key.node, again, row, out);
   }
-  if (token == "null") {
-    key.image.append_null(image_);
-  } else if (token.starts_with('"')) {
-    append_text_image(image_, key.image, token.substr(1, token.size() - 2));
-  } else {
-    key.image.append(image_, token, 0, token == "0" || token == "0.0" || token == "false");
-  }
+  append_image(key.image, token);
   if (key.node != nullptr) read_cell(*key.node, value, row, out);
 }
 
+void JsonRowReader::append_image(const ImageColumn& column, std::string_view token) {
+  if (token == "null") {
+    column.append_null(image_);
+  } else if (token.starts_with('"')) {
+    append_text_image(image_, column, token.substr(1, token.size() - 2));
+  } else {
+    column.append(image_, token, 0, token == "0" || token == "0.0" || token == "false");
+  }
+}
+
 void JsonRowReader::append_value(Node& node, ondemand::value& value, Changes& out) {
-  std::string_view shown = token_of(value);
+  const std::string_view token = token_of(value);
+  if (!is_container(token))
+    return append_scalar(node, token, token.starts_with('"') ? string_of(value) : "", out);
+  if (!append_container(node, value, out))
+    refuse(node, token.front() == '{' ? "an object" : "an array", out);
+}
+
+// `text` is the content of a token that is a string.
+void JsonRowReader::append_scalar(const Node& node, std::string_view token, std::string_view text,
+                                  Changes& out) {
   bool converted = false;
-  switch (shown.empty() ? '?' : shown.front()) {
-    case '"': {
-      const std::string_view text = string_of(value);
+  switch (token.empty() ? '?' : token.front()) {
+    case '"':
       if (node.type.is_string() && node.encoding.kind != Encoding::Kind::Decimal) {
         return append_bytes(out.bytes, text);
       }
       converted = convert_text(out.bytes, text, node.type, node.encoding);
       break;
-    }
-    case '{':
-    case '[':
-      converted = append_container(node, value, out);
-      shown = shown.front() == '{' ? "an object" : "an array";
-      break;
     case 'n':
-      if (shown == "null") return append_null(out.bytes);
+      if (token == "null") return append_null(out.bytes);
       break;
     case 't':
     case 'f':
-      converted = (shown == "true" || shown == "false") &&
-                  convert_boolean(out.bytes, shown == "true", node.type);
+      converted = (token == "true" || token == "false") &&
+                  convert_boolean(out.bytes, token == "true", node.type);
       break;
     default:
-      converted = convert_number(out.bytes, shown, node.type, node.encoding);
+      converted = convert_number(out.bytes, token, node.type, node.encoding);
   }
-  if (converted) return;
+  if (!converted) refuse(node, token, out);
+}
+
+void JsonRowReader::refuse(const Node& node, std::string_view shown, Changes& out) {
   out.report(bad_value(node.path, shown, node.type, node.encoding));
   append_null(out.bytes);
 }
@@ -246,10 +312,15 @@ bool JsonRowReader::append_container(Node& node, ondemand::value& value, Changes
 void JsonRowReader::append_struct(Node& node, ondemand::object object, Changes& out) {
   const std::size_t begin = out.bytes.size();
   node.sorter.start(node.children.size());
+  const std::size_t own_read = recording_ != nullptr ? recording_->rows.back().reads.size() - 1 : 0;
   std::size_t place = 0;
   for (ondemand::field field : object) {
     Node* child = look_up(node, place++, field).node;
     if (child == nullptr) continue;
+    if (recording_ != nullptr) {
+      ++*recording_->rows.back().reads[own_read].fields;
+      record(child, token_of(field.value()));
+    }
     const std::size_t start = out.bytes.size();
     append_value(*child, field.value(), out);
     node.sorter.place(child - node.children.data(), start, out.bytes);

@@ -14,10 +14,21 @@
 
 namespace millrace {
 
+class JsonRecording;
+
 // Reads JSON objects into rows, for every JSON format. A missing field leaves its cell empty, and
 // the last of two with one name wins. Throws simdjson_error.
 class JsonRowReader {
+  struct Node;
+
  public:
+  // One value that read() took: a scalar, or a ROW with the reads of its fields after it.
+  struct Read {
+    Node* node = nullptr;  // Null if it only went into the image.
+    ImageColumn image;
+    std::optional<std::size_t> fields;
+  };
+
   enum class Fields { Used, Key, UsedAndImage };
 
   static Fields of_old_row(DecoderSpec::Before before);
@@ -33,15 +44,15 @@ class JsonRowReader {
   // For whole rows: warns of columns that the first one suggests are misnamed.
   void review_first_row() { reviews_ = true; }
 
-  Changes::RowId read(ondemand::object object, Changes& out);
+  Changes::RowId read(ondemand::object object, Changes& out, JsonRecording* recording = nullptr);
   // kNoRow for null.
-  Changes::RowId read_or_null(ondemand::value& value, Changes& out) {
-    return is_null(value) ? Changes::kNoRow : read(value.get_object(), out);
-  }
+  Changes::RowId read_or_null(ondemand::value& value, Changes& out, JsonRecording& recording);
+
+  // Does what read() did for `reads`, but with other scalars, which have no escapes. Moves past
+  // those that it takes.
+  void repeat(std::span<const Read> reads, const std::string_view*& scalars, Changes& out);
 
  private:
-  struct Node;
-
   // Messages nearly always repeat the order of the one before, so that a key is known by its place.
   struct SeenKey {
     std::string quoted;  // As spelt, with the closing quote.
@@ -70,7 +81,14 @@ class JsonRowReader {
   void read_with_image(const SeenKey& key, ondemand::value& value, Changes::RowId row,
                        Changes& out);
 
+  void append_image(const ImageColumn& column, std::string_view token);
+  void record(Node* node, std::string_view token, const ImageColumn& image = {});
+  void repeat_value(const Read*& read, const std::string_view*& scalars, Changes& out);
+
   void append_value(Node& node, ondemand::value& value, Changes& out);
+  static void append_scalar(const Node& node, std::string_view token, std::string_view text,
+                            Changes& out);
+  static void refuse(const Node& node, std::string_view shown, Changes& out);
   bool append_container(Node& node, ondemand::value& value, Changes& out);
   void append_struct(Node& node, ondemand::object object, Changes& out);
   void append_map(Node& node, ondemand::object object, Changes& out);
@@ -83,6 +101,36 @@ class JsonRowReader {
   Node root_;
   ByteBuffer image_;
   ondemand::parser parser_;
+  JsonRecording* recording_ = nullptr;  // During read(), if it is active.
+};
+
+// What was taken from one message, for as long as all of that could be repeated.
+class JsonRecording {
+ public:
+  struct Row {
+    JsonRowReader* reader;
+    std::vector<JsonRowReader::Read> reads;
+  };
+
+  void start() {
+    *this = JsonRecording();
+    active_ = true;
+  }
+  void stop() { active_ = false; }
+  bool active() const { return active_; }
+
+  // For a scalar that decides what the message means.
+  ondemand::value& pin(ondemand::value& value) {
+    if (active_) pinned.push_back(token_of(value));
+    return value;
+  }
+
+  std::vector<Row> rows;
+  std::vector<std::string_view> wanted;
+  std::vector<std::string_view> pinned;
+
+ private:
+  bool active_ = false;
 };
 
 }  // namespace millrace

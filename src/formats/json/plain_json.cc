@@ -1,8 +1,9 @@
+#include <absl/container/inlined_vector.h>
 #include <fmt/core.h>
 
 #include "formats/factories.h"
 #include "formats/json/json_format.h"
-#include "formats/json/json_row_reader.h"
+#include "formats/json/json_shortcut.h"
 
 namespace millrace {
 namespace {
@@ -18,18 +19,25 @@ class PlainJsonDecoder : public JsonDecoder {
   }
 
  private:
+  using Rows = absl::InlinedVector<Changes::RowId, 1>;
+
   void read(std::string_view message, Changes& out) override {
-    ondemand::document& document = parse(message);
-    if (document.type() == ondemand::json_type::array) {
-      for (ondemand::value element : document.get_array()) read_row(element.get_object(), out);
-    } else {
-      read_row(document.get_object(), out);
-    }
-    expect_end();
+    const auto parse_rows = [&](JsonRecording& recording) {
+      Rows rows;
+      ondemand::document& document = parse(message);
+      if (document.type() == ondemand::json_type::array) {
+        for (ondemand::value element : document.get_array())
+          rows.push_back(reader_.read(element.get_object(), out, &recording));
+      } else {
+        rows.push_back(reader_.read(document.get_object(), out, &recording));
+      }
+      expect_end();
+      return rows;
+    };
+    for (const Changes::RowId row : shortcut_.read(message, out, parse_rows)) add_row(row, out);
   }
 
-  void read_row(ondemand::object object, Changes& out) {
-    const Changes::RowId row = reader_.read(object, out);
+  void add_row(Changes::RowId row, Changes& out) {
     for (const FieldSpec& field : required_) {
       if (!out.get(row, field.cell).empty()) continue;
       throw BadMessage{fmt::format("The field \"{}\" is missing.", field.name),
@@ -39,6 +47,7 @@ class PlainJsonDecoder : public JsonDecoder {
   }
 
   JsonRowReader reader_;
+  JsonShortcut<Rows> shortcut_;
   std::vector<FieldSpec> required_;
 };
 

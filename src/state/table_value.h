@@ -1,0 +1,37 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "base/byte_buffer.h"
+
+namespace millrace {
+
+// What a table holds under a key, if anything.
+using TableValue = std::optional<std::string_view>;
+
+// Makes a key's new value from its old one, which it may return itself, but no part of. It must
+// neither use the table nor let State::relieve() run.
+using ValueChange = absl::FunctionRef<TableValue(TableValue)>;
+
+inline bool is_same_view(TableValue a, TableValue b) {
+  return a && b ? a->data() == b->data() && a->size() == b->size() : !a && !b;
+}
+
+// In a table of counts, absent means zero.
+inline std::int64_t count_in(TableValue value) {
+  return value ? load_raw<std::int64_t>(value->data()) : 0;
+}
+
+// A ValueChange for such a table. Adds the old count to `sum`.
+inline auto adding(std::int64_t& sum) {
+  return [&sum](TableValue old) {
+    sum += count_in(old);
+    return sum == 0 ? TableValue() : std::string_view(reinterpret_cast<char*>(&sum), sizeof sum);
+  };
+}
+
+}  // namespace millrace
