@@ -100,6 +100,7 @@ rocksdb::Options rocksdb_options(std::size_t memory_bytes) {
   options.max_background_jobs =
       static_cast<int>(std::clamp(std::thread::hardware_concurrency() / 2, 2U, 8U));
   options.max_open_files = 512;
+  options.max_file_opening_threads = 1;
   // A torn last write is a crash; anything else is damage, and must not pass for an older state.
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
   options.allow_fallocate = false;
