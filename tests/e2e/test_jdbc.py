@@ -227,6 +227,44 @@ def test_an_empty_key_is_a_key_like_any_other(database, tmp_path, make_job):
     assert dead_letters(job) == []
 
 
+def test_a_key_that_its_column_would_round_is_a_dead_letter(any_database, tmp_path, make_job):
+    db = any_database
+    seconds = "datetime" if is_mysql(db) else "timestamp(0)"
+    db.execute(f"CREATE TABLE t (n decimal(5, 1), s {seconds}, d date, PRIMARY KEY (n, s, d))")
+    feed = Feed(tmp_path / "feed", "n DOUBLE, s TIMESTAMP(3), d TIMESTAMP(3)", key="n, s, d")
+    exact = {"n": 1.5, "s": "2024-01-02 03:04:05", "d": "2024-01-02 00:00:00"}
+    changes = [{"n": 2.25}, {"n": 1e-7}, {"s": "2024-01-02 03:04:07.5"}, {"d": exact["s"]}]
+    rounded = [exact | change for change in changes]
+    feed.put(exact, *rounded)
+    job = copy_job(db, feed, make_job)
+    job.run_once(status=3)
+    assert job.command("dead-letters", "list").stdout.count("would round") == len(rounded)
+    feed.delete(*rounded)
+    job.run_once()
+    assert db.value("SELECT count(*) FROM t") == 1
+
+    db.execute("DROP TABLE t; CREATE TABLE t (n float(24) PRIMARY KEY)")
+    job.command("drop")
+    job = copy_job(db, Feed(tmp_path / "floats", "n DOUBLE", key="n"), make_job)
+    assert "rounds its values" in job.command("check", status=1).stdout
+
+
+def test_a_write_outlasts_a_read_only_spell_and_commits_durably(database, tmp_path, make_job):
+    alter = f"ALTER DATABASE {database.name} SET"
+    database.execute(f"""CREATE TABLE t (
+            id int PRIMARY KEY, tags text[],
+            mode text DEFAULT current_setting('synchronous_commit'));
+        {alter} synchronous_commit = off; {alter} array_nulls = off;
+        {alter} default_transaction_read_only = on""")
+    feed = Feed(tmp_path / "feed", "id INT, tags ARRAY<STRING>")
+    feed.put({"id": 1, "tags": [None]})
+    job = copy_job(database, feed, make_job).start()
+    job.wait_for_stderr("read-only transaction")
+    database.execute(f"{alter} default_transaction_read_only = off")
+    rows = {"1": {"id": 1, "tags": [None], "mode": "local"}}
+    eventually_equal(lambda: table_rows(database), rows, job=job)
+
+
 def test_a_write_that_waits_for_a_lock_gives_up_its_own(any_database, feed, make_job):
     db = any_database
     db.execute(f"{TABLE}; INSERT INTO t VALUES (1, 'old'), (2, 'old')")

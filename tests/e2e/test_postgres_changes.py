@@ -232,7 +232,11 @@ def test_committed_offset_reads_the_users_slot_and_leaves_it(database, index, ma
     mirror = make_mirror(options={"scan.startup.mode": "committed-offset"})
     assert "does not exist" in mirror.failure()
     database.execute("CREATE PUBLICATION dbz_publication FOR TABLE t")
-    database.execute("SELECT pg_create_logical_replication_slot(%s, 'pgoutput')", [database.slot])
+    create_slot = "SELECT pg_create_logical_replication_slot(%s, 'pgoutput', twophase => %s)"
+    database.execute(create_slot, [database.slot, True])
+    assert "two-phase" in mirror.failure()
+    database.execute("SELECT pg_drop_replication_slot(%s)", [database.slot])
+    database.execute(create_slot, [database.slot, False])
     database.execute("INSERT INTO t VALUES (2, 2)")
     mirror.job.run_once()
     assert index.documents() == {"2": {"id": 2, "v": 2}}

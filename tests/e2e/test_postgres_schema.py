@@ -112,6 +112,15 @@ def test_silent_change_while_the_job_is_stopped(database, make_mirror, tables, t
     assert "again" not in mirror.catch_up()
 
 
+def test_table_that_was_unlogged_for_a_while(database, make_mirror):
+    database.execute(f"{PLAIN}; CREATE PUBLICATION everything FOR ALL TABLES")
+    mirror = make_mirror(options={"debezium.publication.name": "everything"})
+    mirror.catch_up()
+    for sql in "ALTER TABLE t SET UNLOGGED", "UPDATE t SET v = 9", "ALTER TABLE t SET LOGGED":
+        database.execute(sql)
+    assert "may have been unlogged" in mirror.catch_up()
+
+
 def test_renamed_enum_label(database, make_mirror):
     database.execute("""
         CREATE TYPE mood AS ENUM ('sad', 'fine');

@@ -1,15 +1,16 @@
 """Behaviour that needs a server of the test's own: TLS, settings, restarts and restores."""
 
 import shutil
+import subprocess
 import time
 from pathlib import Path
 
 import pytest
 
 from support import Database, eventually
-from support.link import Link
+from support.jdbc import jdbc_table
 from support.machine import Machine
-from support.postgres_jobs import SHOP_TABLES, shop_job, slots, wait_for_released_slots
+from support.postgres_jobs import SHOP_TABLES, mirror_job, shop_job, slots, wait_for_released_slots
 from support.relay import Relay
 from testbed.certificates import Certificates
 from testbed.postgres import Postgres
@@ -178,19 +179,22 @@ def resnapshot_and_reconnect_before_the_commit(database, index, make_job):
         assert slots(database)[0]["lag"] >= 0
 
 
-def test_stream_that_a_proxy_swallows_is_opened_again(index, make_job):
-    with (
-        Postgres({"wal_sender_timeout": "1s"}) as server,
-        Database(server) as database,
-        Link(server.port) as link,
-    ):
-        database.execute(SHOP_TABLES)
-        through = {"port": link.port, "debezium.database.sslmode": "disable"}
-        shop = shop_job(database, index, make_job, None, through, through).start()
-        port = database.value("SELECT client_port FROM pg_stat_replication")
-        link.doom("black_hole", only_from_port=port)
-        eventually(lambda: not slots(database)[0]["active"])
-        shop.apply("UPDATE orders SET qty = 5")
+def test_money_has_the_digits_of_the_servers_currency(monkeypatch, index, make_job):
+    server = Postgres({"lc_monetary": "is_IS"})  # A krona has no smaller unit.
+    subprocess.run(
+        ["localedef", "-i", "is_IS", "-f", "ISO-8859-1", server.directory / "is_IS"], check=True
+    )
+    monkeypatch.setenv("LOCPATH", str(server.directory))
+    with server, Database(server) as database:
+        database.execute("""CREATE TABLE t (id int PRIMARY KEY, v money);
+            CREATE TABLE copy (LIKE t INCLUDING ALL); INSERT INTO t VALUES (1, 1250)""")
+        query = "SELECT id, v::numeric::int AS v FROM t"
+        mirror_job(database, index, make_job, query=query).catch_up()
+        tables = "".join(
+            jdbc_table(database, name, "id INT, v INT", "id") for name in ("t", "copy")
+        )
+        make_job(f"{tables} INSERT INTO `copy` SELECT * FROM t", "copy").run_once()
+        assert database.value("SELECT v::numeric FROM copy") == 1250
 
 
 def test_server_without_logical_log_serves_only_snapshots(index, make_job):

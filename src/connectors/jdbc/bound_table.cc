@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "functions/value_text.h"
 #include "types/binary_text.h"
@@ -32,6 +34,26 @@ void append_array_text(ByteBuffer& out, Row elements, const Type& type) {
     if (!reader.done()) out.push_back(',');
   }
   out.push_back('}');
+}
+
+// Of "1.50", "1.5E-7" or "12:00:00.5".
+std::int64_t count_fraction_digits(std::string_view text) {
+  const std::size_t point = text.find('.');
+  if (point == std::string_view::npos) return 0;
+  const std::string_view rest = text.substr(point + 1);
+  const std::string_view digits = rest.substr(0, rest.find_first_not_of("0123456789"));
+  const std::string_view suffix = rest.substr(digits.size());
+  const std::int64_t exponent =
+      suffix.starts_with('E') ? parse_integer(suffix.substr(1)).value_or(0) : 0;
+  return static_cast<std::int64_t>(digits.find_last_not_of('0') + 1) -
+         std::clamp<std::int64_t>(exponent, -1000, 1000);
+}
+
+bool would_round(const Column& column, std::string_view text) {
+  if (column.type.scalar.kind == ValueKind::Date)
+    return text.find_first_of("123456789", text.find(' ')) != std::string_view::npos;
+  return column.fraction_digits &&
+         count_fraction_digits(text) > std::max(*column.fraction_digits, 0);
 }
 
 }  // namespace
@@ -68,15 +90,21 @@ const Column& BoundTable::find_column(const std::string& name, const Location& l
 bool BoundTable::append_literal(std::string& out, std::size_t number, std::string_view text) const {
   const Type& type = spec_.columns[number].type;
   const bool holds_instants = column(number).type.scalar.kind == ValueKind::Instant;
+  // The row would be stored under another key, where its removal would not find it.
+  const bool in_key = std::ranges::count(spec_.primary_key, number) > 0;
+  const auto append = [&](std::string_view value) {
+    return !(in_key && would_round(column(number), value)) &&
+           database_->append_literal(out, value, type, column(number));
+  };
   if (!type.is_timestamp() || holds_instants == (type.id == TypeId::TimestampLtz))
-    return database_->append_literal(out, text, type, column(number));
+    return append(text);
   const std::optional<ParsedTimestamp> time = parse_timestamp(text);
   if (!time) return false;
   ByteBuffer moved;
   format_timestamp(
       moved, holds_instants ? zone_.to_instant(time->utc()) : zone_.to_wall_clock(time->utc()), ' ',
       kFractionTrimmed);
-  return database_->append_literal(out, moved.view(), type, column(number));
+  return append(moved.view());
 }
 
 bool BoundTable::append_literal(std::string& out, std::size_t number, FieldView value) {

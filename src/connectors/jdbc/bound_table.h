@@ -34,7 +34,8 @@ class BoundTable {
   // Throws, with a suggestion, if there is none.
   const Column& find_column(const std::string& name, const Location& location) const;
 
-  // Appends the literal for the text of append_value_text(). False if the database has none.
+  // Appends the literal for the text of append_value_text(). False if the database has none, or
+  // would round a part of the primary key.
   bool append_literal(std::string& out, std::size_t column, std::string_view text) const;
   bool append_literal(std::string& out, std::size_t column, FieldView value);
 

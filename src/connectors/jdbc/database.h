@@ -21,6 +21,7 @@ struct Column {
   std::string type_name;  // As the database writes it.
   // Says how to decode the text that Database::selection() gives. All of MySQL's are plain.
   postgres::ColumnType type;
+  std::optional<int> fraction_digits;  // To which it rounds a number or a time, if it does.
   // If the database takes different strings for equal: an expression that tells them apart.
   std::string exact_text;
   // How a script that captures the table's changes would declare it, if it can.

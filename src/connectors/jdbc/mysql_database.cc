@@ -106,6 +106,13 @@ std::pair<ValueKind, std::optional<Type>> classify(const mysql::Record& column) 
   }
 }
 
+std::optional<int> fraction_digits(ValueKind kind, const mysql::Record& column) {
+  if (kind == ValueKind::Integer || kind == ValueKind::Decimal)
+    return static_cast<int>(column.integer(4));
+  if (kind > ValueKind::Date) return static_cast<int>(column.integer(5));
+  return std::nullopt;
+}
+
 class MysqlDatabase : public Database {
  public:
   MysqlDatabase(const Address& address, const StopSignal& stop)
@@ -159,6 +166,7 @@ class MysqlDatabase : public Database {
       table.columns.push_back({.name = record.text(0),
                                .type_name = record.text(2),
                                .type = {postgres::ColumnType::Form::Plain, {kind}},
+                               .fraction_digits = fraction_digits(kind, record),
                                .exact_text = record.text(1).ends_with("char") ? exact : "",
                                .natural_type = natural,
                                .readable = record.text(6).find("select") != std::string::npos});

@@ -1,9 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
-#include "base/log.h"
 #include "base/text.h"
 #include "connectors/jdbc/database.h"
 #include "connectors/postgres/catalog.h"
@@ -41,8 +39,15 @@ constexpr char kForeignKeys[] = R"(
   WHERE contype = 'f' AND conparentid = 0
   ORDER BY cn.nspname, c.relname, conkey, k.oid, place)";
 
-constexpr char kIsBusy[] = "SELECT FROM pg_stat_activity WHERE pid = $1 AND state NOT LIKE 'idle%'";
-constexpr std::chrono::seconds kBusyCheckInterval(20);
+constexpr int kVersionMin = 12;
+
+// Names, triggers, policies and a read-only database mean what they do for any other client. But a
+// commit must be on disk, as the job forgets a row once it is written.
+constexpr char kSettings[] = R"(
+  RESET search_path; RESET row_security; RESET default_transaction_read_only;
+  SET lock_timeout = '{}s'; SET idle_in_transaction_session_timeout = '{}s';
+  SELECT set_config('synchronous_commit', 'local', false)
+  WHERE current_setting('synchronous_commit') = 'off')";
 
 postgres::Connection open_connection(const Address& address, const StopSignal& stop) {
   try {
@@ -62,6 +67,11 @@ postgres::Connection open_connection(const Address& address, const StopSignal& s
                       : "Check the user, the password, and the URL's database and sslmode.";
     throw Error(std::move(details));
   }
+}
+
+std::optional<int> fraction_digits(const ColumnType& type) {
+  if (type.scalar.kind == ValueKind::Integer) return 0;
+  return type.scalar.kind > ValueKind::Date ? type.scalar.fraction_digits : type.scale;
 }
 
 Type natural_decimal(const ColumnType& type) {
@@ -107,15 +117,9 @@ std::optional<Type> natural_type(const ColumnType& type, std::string_view name) 
 class PostgresDatabase : public Database {
  public:
   PostgresDatabase(const Address& address, const StopSignal& stop)
-      : address_(address), stop_(stop), connection_(open_connection(address, stop)) {
-    // Names, triggers and policies mean what they do for any other client.
-    connection_.query("RESET search_path; RESET row_security");
-    backend_ = connection_
-                   .query_one(fmt::format("SET lock_timeout = '{}s'; "
-                                          "SET idle_in_transaction_session_timeout = '{}s'; "
-                                          "SELECT pg_backend_pid() AS pid",
-                                          kLockWaitMax.count(), kIdleInTransactionMax.count()))
-                   .text("pid");
+      : connection_(open_connection(address, stop)) {
+    connection_.require_version(kVersionMin);
+    connection_.query(fmt::format(kSettings, kLockWaitMax.count(), kIdleInTransactionMax.count()));
     if (!address.search_path.empty())
       connection_.query("SELECT set_config('search_path', $1, false)", {address.search_path});
   }
@@ -157,6 +161,7 @@ class PostgresDatabase : public Database {
           {.name = column.name,
            .type_name = column.generated ? "generated " + column.type_name : column.type_name,
            .type = column.type,
+           .fraction_digits = fraction_digits(column.type),
            .exact_text = ignores_case ? quote_name(column.name) + "::text" : "",
            .natural_type =
                column.generated ? std::nullopt : natural_type(column.type, column.type_name),
@@ -179,18 +184,7 @@ class PostgresDatabase : public Database {
     return keys;
   }
 
-  // A proxy that has lost its other side is as silent as a slow statement, so we ask the server.
-  void execute(const std::string& sql) override {
-    auto next_check = postgres::Clock::now() + kBusyCheckInterval;
-    bool was_idle = false;
-    connection_.run_patiently(sql, [&] {
-      if (postgres::Clock::now() < next_check) return;
-      // The first time, its answer may be on the way.
-      const bool idle = backend_is_idle_or_gone();
-      if (std::exchange(was_idle, idle) && idle) throw connection_.lost("its answer never came");
-      next_check = postgres::Clock::now() + kBusyCheckInterval;
-    });
-  }
+  void execute(const std::string& sql) override { connection_.query(sql); }
 
   void start_query(const std::string& sql, std::size_t width) override {
     split_.resize(width);
@@ -231,6 +225,10 @@ class PostgresDatabase : public Database {
     const bool exact = kind == ValueKind::Integer || kind == ValueKind::Decimal;
     if (type.is_binary()) {
       out.append("'\\x").append(text).append("'");
+    } else if (column.type.form == Form::Money && column.type.scale != 2) {
+      // The session takes the smallest unit for a hundredth.
+      out +=
+          fmt::format("({}::numeric * 1e{})::money", quote_literal(text), *column.type.scale - 2);
     } else if (type.is_number() && exact && column.type.form == Form::Plain &&
                is_plain_number(text)) {
       out += text;
@@ -268,19 +266,7 @@ class PostgresDatabase : public Database {
   }
 
  private:
-  bool backend_is_idle_or_gone() const {
-    try {
-      return open_connection(address_, stop_).query(kIsBusy, {backend_}).empty();
-    } catch (const Error& error) {
-      log::debug("Cannot tell whether a statement still runs. {}", error.what());
-      return false;
-    }
-  }
-
-  const Address address_;
-  const StopSignal& stop_;
   postgres::Connection connection_;
-  std::string backend_;  // Its process id.
   std::vector<postgres::Cell> split_;
   std::vector<Cell> row_;
 };

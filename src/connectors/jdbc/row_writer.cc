@@ -43,6 +43,7 @@ RowWriter::RowWriter(const TableOptions& options, const ConnectorContext& contex
       fmt::format("INSERT INTO {} ({}) VALUES ", table_.quoted_name(), join(columns_, ", "));
   if (!key_.empty()) {
     require_unique_key();
+    require_comparable_key(options.address.dialect);
     insert_end_ = table_.database().upsert_clause(columns_, key_);
   }
   try_statements();
@@ -59,6 +60,18 @@ void RowWriter::require_unique_key() {
        .fix = fmt::format("Declare the table's own key, or run ALTER TABLE {} ADD UNIQUE ({});",
                           table_.quoted_name(), join(key_, ", ")),
        .location = spec_.location});
+}
+
+// MySQL compares a FLOAT with a literal as doubles, so a removal would not find its row.
+void RowWriter::require_comparable_key(Dialect dialect) const {
+  for (const std::size_t column : spec_.primary_key) {
+    if (table_.column(column).type.scalar.kind != ValueKind::Float) continue;
+    if (dialect == Dialect::Postgres && spec_.columns[column].type.id == TypeId::Float) continue;
+    throw Error({.cause = fmt::format("The key's column {} is {}, which rounds its values.",
+                                      columns_[column], table_.column(column).type_name),
+                 .fix = "Make it DOUBLE PRECISION or DECIMAL in the database.",
+                 .location = spec_.columns[column].location});
+  }
 }
 
 // EXPLAIN checks privileges, and changes nothing.
@@ -90,8 +103,8 @@ std::optional<std::string> RowWriter::attempt(std::span<const HeldWrite> writes)
   if (!sql) {
     // A row with such a key cannot have been written.
     if (writes.size() == 1 && writes[0].removal) return std::nullopt;
-    return "The row holds a value that the database cannot store: a NUL character in PostgreSQL, "
-           "or a NaN or an infinity in MySQL.";
+    return "The row holds a value that the database cannot store: a key that its column would "
+           "round, a NUL character in PostgreSQL, or a NaN or an infinity in MySQL.";
   }
   if (sql->size() > database.statement_bytes_max()) {
     return fmt::format("The row needs a statement of {} bytes, and the database takes at most {}.",

@@ -38,6 +38,7 @@ class RowWriter {
 
  private:
   void require_unique_key();
+  void require_comparable_key(Dialect dialect) const;
   void try_statements();
   // Empty if all were committed; otherwise why none was.
   std::optional<std::string> attempt(std::span<const HeldWrite> writes);

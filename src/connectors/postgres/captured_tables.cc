@@ -100,8 +100,8 @@ StaleTables CapturedTables::refresh() {
   adopt(std::move(tables), publications ? &*publications : nullptr);
   StaleTables stale;
   for (std::size_t table = 0; table < old.size(); ++table) {
-    std::string reason =
-        find_change((*bound_)[table], old[table].relations, memory_.tables[table].relations);
+    std::string reason = find_change((*bound_)[table], old[table].relations,
+                                     memory_.tables[table].relations, publications);
     if (reason.empty()) continue;
     stale[table] = std::move(reason);
     Findings findings;
@@ -249,7 +249,8 @@ void CapturedTables::require_columns_kept(const Catalog& catalog) const {
 
 std::string CapturedTables::find_change(const BoundTable& table,
                                         const std::map<std::string, RelationMarks>& old,
-                                        const std::map<std::string, RelationMarks>& now) {
+                                        const std::map<std::string, RelationMarks>& now,
+                                        const std::optional<Publications>& publications) {
   for (const auto& [name, marks] : old) {
     if (!now.contains(name)) return fmt::format("the table {} has gone", name);
   }
@@ -264,9 +265,12 @@ std::string CapturedTables::find_change(const BoundTable& table,
     if (bound.relation.partitioned) {
       std::string reason = find_partition_change(table, bound.relation, before, after);
       if (!reason.empty()) return reason;
-    } else if (before.heaps != after.heaps && before.column_versions != after.column_versions) {
-      // A new file alone is VACUUM FULL, CLUSTER, or a TRUNCATE, which the log shows.
-      return fmt::format("a column of {} was rewritten", name);
+    } else if (before.heaps != after.heaps) {
+      if (before.column_versions != after.column_versions)
+        return fmt::format("a column of {} was rewritten", name);
+      // A new file alone is VACUUM FULL, CLUSTER, a TRUNCATE, which the log shows, or SET LOGGED.
+      if (publications && !publications->is_listed(after.oid))
+        return fmt::format("{} has a new file, and may have been unlogged for a while", name);
     }
   }
   return {};

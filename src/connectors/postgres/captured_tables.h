@@ -54,7 +54,8 @@ class CapturedTables {
   void require_no_hole(const Catalog& catalog, const Publications& publications) const;
   void require_columns_kept(const Catalog& catalog) const;
   std::string find_change(const BoundTable& table, const std::map<std::string, RelationMarks>& old,
-                          const std::map<std::string, RelationMarks>& now);
+                          const std::map<std::string, RelationMarks>& now,
+                          const std::optional<Publications>& publications);
   std::string find_partition_change(const BoundTable& table, const Relation& relation,
                                     const RelationMarks& old, const RelationMarks& now);
   bool never_had_rows(const Heap& heap);

@@ -33,8 +33,12 @@ constexpr char kFamilies[] = R"(
   FROM family JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = relnamespace
   ORDER BY c.oid, parent)";
 
+// From version 18, a NOT NULL constraint may be NOT VALID.
 constexpr char kKeyColumns[] = R"(
-  SELECT indrelid, indexrelid, indisprimary, indisreplident, attname, attnotnull
+  SELECT indrelid, indexrelid, indisprimary, indisreplident, attname,
+         attnotnull AND NOT EXISTS (
+           SELECT FROM pg_constraint WHERE conrelid = indrelid AND contype = 'n'
+             AND conkey[1] = attnum AND NOT convalidated) AS attnotnull
   FROM pg_index, unnest(indkey::int2[]) WITH ORDINALITY k(number, place), pg_attribute
   WHERE indrelid = ANY($1::oid[]) AND indisunique AND indimmediate AND indisvalid
     AND indpred IS NULL AND indexprs IS NULL
@@ -273,7 +277,8 @@ class CatalogReader {
       type.form = ColumnType::Form::Array;
       type.element = std::make_shared<ColumnType>(describe_type(element, modifier));
     } else if (record.letter("typtype") == 'b') {
-      type = describe_base_type(record.text("typname"), modifier);
+      const std::string name = record.text("typname");
+      type = describe_base_type(name, name == "money" ? connection_.money_digits() : modifier);
     }
     type.delimiter = record.letter("typdelim");
     return type;

@@ -1,5 +1,6 @@
 #include "connectors/postgres/column_type.h"
 
+#include <algorithm>
 #include <map>
 
 namespace millrace::postgres {
@@ -48,8 +49,8 @@ ColumnType describe_base_type(const std::string& name, int modifier) {
   } else if (type.scalar.kind == ValueKind::Integer) {
     type.whole_digits = name == "int2" ? 5 : name == "int8" ? 19 : 10;
   } else if (type.form == Form::Money) {
-    type.scale = 2;
-    type.whole_digits = 17;
+    type.scale = modifier < 0 ? 2 : std::min(modifier, 10);
+    type.whole_digits = 19 - *type.scale;
   }
   if (modifier >= 0 && name.starts_with("time")) type.scalar.fraction_digits = modifier;
   return type;

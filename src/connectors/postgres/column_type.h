@@ -26,13 +26,14 @@ struct ColumnType {
 
   Form form = Form::Opaque;
   DatabaseType scalar;
-  std::optional<int> scale;         // Of a numeric that declares one.
+  std::optional<int> scale;         // Of money, or a numeric that declares one.
   std::optional<int> whole_digits;  // The most that an exact number can have, if it is bounded.
   char delimiter = ',';             // Between values of this type in an array.
   std::shared_ptr<const ColumnType> element;
 };
 
-// For a type that is neither a domain nor an array. `modifier` is the column's typmod.
+// For a type that is neither a domain nor an array. `modifier` is the column's typmod, or for
+// money the number of its fraction digits.
 ColumnType describe_base_type(const std::string& name, int modifier);
 
 // Whether `declared` may round a number, or be too small for it.

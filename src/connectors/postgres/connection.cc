@@ -5,9 +5,10 @@
 #include <fmt/core.h>
 #include <libpq-fe.h>
 #include <poll.h>
-#include <re2/re2.h>
 
 #include <algorithm>
+#include <future>
+#include <thread>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -18,71 +19,37 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kStopCheckInterval = 100ms;
-// A proxy that has lost its other side still answers TCP's keepalives.
-constexpr auto kSilenceMax = 60s;
+constexpr auto kCancelTimeout = 500ms;
+constexpr auto kOnWaitInterval = 2s;
 
 // Some names are unknown to older servers, hence the join. The timeouts would end a long snapshot.
+// The keepalives free our locks and slot within a minute if we vanish, and not after two hours.
 constexpr char kPinSettings[] = R"(
   SELECT pg_catalog.set_config(name, value, false)
   FROM pg_catalog.pg_settings JOIN (VALUES
     ('TimeZone', 'UTC'), ('DateStyle', 'ISO'), ('IntervalStyle', 'iso_8601'),
     ('extra_float_digits', '3'), ('bytea_output', 'hex'), ('lc_monetary', 'C'),
     ('search_path', 'pg_catalog'), ('standard_conforming_strings', 'on'),
+    ('array_nulls', 'on'), ('quote_all_identifiers', 'off'),
+    ('tcp_keepalives_idle', '20'), ('tcp_keepalives_interval', '10'), ('tcp_keepalives_count', '4'),
     ('row_security', 'off'), ('jit', 'off'), ('max_parallel_workers_per_gather', '0'),
     ('default_transaction_read_only', 'off'), ('default_transaction_isolation', 'read committed'),
     ('statement_timeout', '0'), ('lock_timeout', '0'), ('transaction_timeout', '0'),
     ('idle_session_timeout', '0'), ('idle_in_transaction_session_timeout', '0')
   ) pinned(name, value) USING (name))";
 
-bool is_transient(std::string_view sqlstate) {
-  // Connection, rollback, resources, object in use, lock timeout, shutdown or cancel.
-  constexpr std::string_view kPrefixes[] = {"08", "40", "53", "55006", "55P03", "57"};
-  return sqlstate.empty() ||
-         std::ranges::any_of(kPrefixes, [&](auto prefix) { return sqlstate.starts_with(prefix); });
-}
-
-std::string as_sentence(std::string text) {
-  RE2::GlobalReplace(&text, R"(\s+)", " ");
-  text = std::string(trim(text));
-  return text.ends_with('.') || text.ends_with('?') ? text : text + ".";
-}
-
-std::string advise(std::string_view sqlstate, const ServerOptions& server, Connection::Mode mode) {
-  if (sqlstate == "28P01") return "Check 'username' and 'password'.";
-  if (sqlstate == "28000") return "Check 'username', 'debezium.database.sslmode' and pg_hba.conf.";
-  if (sqlstate == "3D000") return "Check 'database-name'; its letter case matters.";
-  if (sqlstate == "42501" && mode == Connection::Mode::Replication) {
-    return fmt::format("Run ALTER ROLE {} REPLICATION;", quote_identifier(server.user));
-  }
-  return sqlstate.empty() ? "Check 'hostname' and 'port', and that the server is running." : "";
-}
-
-// While connecting, libpq gives the SQLSTATE only within the text of a verbose message.
-ServerError connect_failure(std::string message, const ServerOptions& server,
-                            Connection::Mode mode) {
-  std::string sqlstate;
-  RE2::PartialMatch(message, R"(:  ([0-9A-Z]{5}): )", &sqlstate);
-  RE2::GlobalReplace(&message,
-                     R"(LOCATION: .*|\w+:  [0-9A-Z]{5}: |connection to server .*? failed: |)"
-                     R"(Is the server running.*)",
-                     "");
-  ErrorDetails details{.cause = fmt::format("Cannot connect to PostgreSQL at {}: {}",
-                                            server.address(), as_sentence(message)),
-                       .fix = advise(sqlstate, server, mode),
-                       .retry = is_transient(sqlstate) ? Retry::Later : Retry::Never};
-  if (sqlstate.empty() && RE2::PartialMatch(message, "certificate|private key|support SSL")) {
-    details.fix = "Check 'debezium.database.sslmode', 'sslrootcert', 'sslcert' and 'sslkey'.";
-    details.retry = Retry::Never;
-  } else if (sqlstate.empty() && RE2::PartialMatch(message, "no password supplied")) {
-    details.fix = "Set 'password'.";
-    details.retry = Retry::Never;
-  }
-  return {std::move(details), sqlstate};
-}
-
-std::string error_field(const PGresult* result, int code) {
-  const char* field = PQresultErrorField(result, code);
-  return field ? field : "";
+// A waiting server does not notice that its client has gone. PQcancel() has no timeout, so it gets
+// a thread that can be left behind.
+void cancel_statement(PGconn* connection) {
+  const std::shared_ptr<PGcancel> cancel(PQgetCancel(connection), PQfreeCancel);
+  if (!cancel) return;
+  std::packaged_task<void()> task([cancel] {
+    char ignored[256];
+    PQcancel(cancel.get(), ignored, sizeof ignored);
+  });
+  const std::future<void> done = task.get_future();
+  std::thread(std::move(task)).detach();
+  done.wait_for(kCancelTimeout);
 }
 
 }  // namespace
@@ -98,30 +65,35 @@ std::int64_t Record::integer(const char* column) const {
 }
 
 Connection::Connection(const ServerOptions& server, const StopSignal& stop, Mode mode)
-    : connection_(nullptr, PQfinish),
-      received_(nullptr, PQfreemem),
-      stop_(&stop),
-      address_(server.address()) {
-  connect(server, mode);
+    : connection_(nullptr, PQfinish), received_(nullptr, PQfreemem), stop_(&stop), server_(server) {
+  connect(mode);
+  if (mode == Mode::Inquiry) return;
+  // A money value is a count of the smallest unit of the locale that pin_settings() replaces.
+  money_digits_ = static_cast<int>(query_one("SELECT scale(1::money::numeric)").integer("scale"));
   pin_settings();
+  backend_ = identify_backend(*this);
+  // A pooler makes up the id that it gives to clients, and cannot share a replication session.
+  backend_->pooled =
+      mode == Mode::Sql && static_cast<int>(backend_->pid) != PQbackendPID(connection_.get());
 }
 
-void Connection::connect(const ServerOptions& server, Mode mode) {
+void Connection::connect(Mode mode) {
+  const bool for_replication = mode == Mode::Replication;
   std::map<std::string, std::string> parameters = {
-      {"host", server.host},
-      {"port", std::to_string(server.port)},
-      {"dbname", server.database},
-      {"user", server.user},
-      {"password", server.password},
-      {"replication", mode == Mode::Replication ? "database" : "false"},
-      {"application_name", "millrace"},
+      {"host", server_.host},
+      {"port", std::to_string(server_.port)},
+      {"dbname", server_.database},
+      {"user", server_.user},
+      {"password", server_.password},
+      {"replication", for_replication ? "database" : "false"},
+      {"application_name", server_.application},
       {"client_encoding", "UTF8"},
       // A peer that has vanished is noticed within a minute.
       {"keepalives_idle", "20"},
       {"keepalives_interval", "10"},
       {"keepalives_count", "4"},
       {"tcp_user_timeout", "60000"}};
-  parameters.insert(server.tls.begin(), server.tls.end());
+  parameters.insert(server_.tls.begin(), server_.tls.end());
   std::vector<const char*> keywords;
   std::vector<const char*> values;
   for (const auto& [keyword, value] : parameters) {
@@ -138,18 +110,19 @@ void Connection::connect(const ServerOptions& server, Mode mode) {
   PQsetNoticeProcessor(
       connection, [](void*, const char* text) { log::debug("PostgreSQL: {}", trim(text)); },
       nullptr);
-  const auto deadline = server.connect_timeout > 0s ? Clock::now() + server.connect_timeout
-                                                    : Clock::time_point::max();
+  const auto deadline = server_.connect_timeout > 0s ? Clock::now() + server_.connect_timeout
+                                                     : Clock::time_point::max();
   for (auto status = PGRES_POLLING_WRITING; status != PGRES_POLLING_OK;
        status = PQconnectPoll(connection)) {
     if (PQstatus(connection) == CONNECTION_BAD) {
-      throw connect_failure(PQerrorMessage(connection), server, mode);
+      throw connect_failure(PQerrorMessage(connection), server_, for_replication);
     }
     if (!wait_for_socket(status == PGRES_POLLING_READING ? POLLIN : POLLOUT, deadline)) {
-      throw connect_failure("no answer within 'connect.timeout'", server, mode);
+      throw connect_failure("no answer within 'connect.timeout'", server_, for_replication);
     }
   }
   PQsetErrorVerbosity(connection, PQERRORS_TERSE);
+  PQsetnonblocking(connection, 1);
 }
 
 void Connection::pin_settings() {
@@ -163,37 +136,31 @@ void Connection::pin_settings() {
 
 int Connection::version() const { return PQserverVersion(connection_.get()); }
 
-int Connection::backend_pid() const { return PQbackendPID(connection_.get()); }
+void Connection::require_version(int major) const {
+  if (version() >= major * 10000) return;
+  throw Error({.cause = fmt::format("The server at {} is older than PostgreSQL {}.",
+                                    server_.address(), major),
+               .fix = "Upgrade it."});
+}
 
 std::vector<Record> Connection::query(const std::string& sql,
-                                      const std::vector<std::string>& parameters) {
+                                      const std::vector<std::string>& parameters,
+                                      const std::function<void()>& on_wait) {
   submit(sql, parameters);
-  return collect({});
+  try {
+    return collect(on_wait);
+  } catch (const Stopped&) {
+    cancel_statement(connection_.get());
+    throw;
+  }
 }
 
 Record Connection::query_one(const std::string& sql, const std::vector<std::string>& parameters) {
   return query(sql, parameters).at(0);
 }
 
-std::vector<Record> Connection::run_patiently(const std::string& sql,
-                                              const std::function<void()>& on_wait) {
-  submit(sql, {});
-  try {
-    return collect(on_wait);
-  } catch (const Stopped&) {
-    // A waiting server does not notice that its client has gone.
-    const std::unique_ptr<PGcancel, void (*)(PGcancel*)> cancel(PQgetCancel(connection_.get()),
-                                                                PQfreeCancel);
-    char ignored[256];
-    if (cancel) PQcancel(cancel.get(), ignored, sizeof ignored);
-    throw;
-  }
-}
-
 void Connection::start_copy(const std::string& sql) {
-  submit(sql, {});
-  // The server answers a COPY only with its first rows, which may take any time.
-  collect(sql.starts_with("COPY") ? std::function<void()>([] {}) : nullptr);
+  query(sql);
   MILLRACE_ASSERT(copying_);
 }
 
@@ -208,7 +175,7 @@ std::optional<std::span<char>> Connection::receive(Clock::time_point deadline) {
       copying_ = false;
       collect({});
       copying_ = false;  // A server that ends replication leaves our half of the copy open.
-    } else if (!read_input(deadline)) {
+    } else if (!exchange(POLLIN, deadline)) {
       break;
     }
   }
@@ -216,10 +183,9 @@ std::optional<std::span<char>> Connection::receive(Clock::time_point deadline) {
 }
 
 void Connection::send(std::string_view message) {
-  if (PQputCopyData(connection_.get(), message.data(), static_cast<int>(message.size())) != 1 ||
-      PQflush(connection_.get()) != 0) {
+  if (PQputCopyData(connection_.get(), message.data(), static_cast<int>(message.size())) != 1)
     throw failure(nullptr);
-  }
+  flush();
 }
 
 void Connection::submit(const std::string& sql, const std::vector<std::string>& parameters) {
@@ -231,21 +197,30 @@ void Connection::submit(const std::string& sql, const std::vector<std::string>& 
           : PQsendQueryParams(connection_.get(), sql.c_str(), static_cast<int>(values.size()),
                               nullptr, values.data(), nullptr, nullptr, /*resultFormat=*/0);
   if (!sent) throw failure(nullptr);
+  silence_.reset();
+  flush();
+}
+
+// The server may be unable to read until we have.
+void Connection::flush() {
+  for (int pending; (pending = PQflush(connection_.get())) != 0;) {
+    if (pending < 0) throw failure(nullptr);
+    exchange(POLLIN | POLLOUT, Clock::time_point::max());
+  }
 }
 
 std::vector<Record> Connection::collect(const std::function<void()>& on_wait) {
   std::shared_ptr<PGresult> last;
   while (!copying_) {
     while (PQisBusy(connection_.get())) {
-      if (read_input(Clock::now() + (on_wait ? 2s : kSilenceMax))) continue;
-      if (!on_wait) throw lost("no answer within a minute");
-      on_wait();
+      if (!exchange(POLLIN, Clock::now() + kOnWaitInterval) && on_wait) on_wait();
     }
     PGresult* result = PQgetResult(connection_.get());
     if (!result) break;
     last.reset(result, PQclear);
     const ExecStatusType status = PQresultStatus(result);
     copying_ = status == PGRES_COPY_OUT || status == PGRES_COPY_IN || status == PGRES_COPY_BOTH;
+    streaming_ = status == PGRES_COPY_BOTH;
     // The server hangs up after a fatal error, which would hide the reason.
     if (error_field(result, PG_DIAG_SEVERITY_NONLOCALIZED) == "FATAL") break;
   }
@@ -267,31 +242,42 @@ bool Connection::wait_for_socket(short events, Clock::time_point deadline) const
   }
 }
 
-bool Connection::read_input(Clock::time_point deadline) {
-  if (!wait_for_socket(POLLIN, deadline)) return false;
+bool Connection::exchange(short events, Clock::time_point deadline) {
+  while (!wait_for_socket(events, std::min(deadline, Clock::now() + kStopCheckInterval))) {
+    watch_silence();
+    if (Clock::now() >= deadline) return false;
+  }
+  silence_.reset();
   if (!PQconsumeInput(connection_.get())) throw failure(nullptr);
   return true;
 }
 
-ServerError Connection::lost(std::string_view reason) const {
-  return {{.cause = fmt::format("Lost the connection to PostgreSQL at {}: {}", address_,
-                                as_sentence(std::string(reason.substr(0, reason.find('\n'))))),
-           .retry = Retry::Later},
-          ""};
+void Connection::watch_silence() {
+  if (!silence_) silence_.emplace(server_.connect_timeout);
+  std::optional<Connection> other;
+  if (!silence_->is_lost([&] { return inquire(other); })) return;
+  if (other) end_backend(*other, *backend_);
+  throw lost("it is silent, and the server is not working on an answer");
+}
+
+// Leaves `other` connected if the server has answered.
+Session Connection::inquire(std::optional<Connection>& other) const {
+  if (!backend_) return Session::Idle;  // Nothing slow has been asked yet.
+  ServerOptions server = server_;
+  server.connect_timeout = SilenceWatch::interval_for(server.connect_timeout);
+  try {
+    return ask_about_backend(other.emplace(server, *stop_, Mode::Inquiry), *backend_, streaming_);
+  } catch (const ServerError& error) {
+    log::debug("Cannot ask about a silent connection. {}", error.what());
+    const bool reached = other || !error.sqlstate().empty();
+    other.reset();
+    return reached ? Session::Unknown : Session::Idle;
+  }
 }
 
 ServerError Connection::failure(const pg_result* result) const {
-  const std::string sqlstate = error_field(result, PG_DIAG_SQLSTATE);
-  if (sqlstate.empty()) return lost(PQerrorMessage(connection_.get()));
-  std::string cause = fmt::format("PostgreSQL at {} reports: {}", address_,
-                                  as_sentence(error_field(result, PG_DIAG_MESSAGE_PRIMARY)));
-  if (const std::string detail = error_field(result, PG_DIAG_MESSAGE_DETAIL); !detail.empty()) {
-    cause += " " + detail;
-  }
-  return {{.cause = std::move(cause),
-           .fix = error_field(result, PG_DIAG_MESSAGE_HINT),
-           .retry = is_transient(sqlstate) ? Retry::Later : Retry::Never},
-          sqlstate};
+  return error_field(result, PG_DIAG_SQLSTATE).empty() ? lost(PQerrorMessage(connection_.get()))
+                                                       : statement_failure(server_, result);
 }
 
 std::string array_parameter(std::span<const Oid> oids) {

@@ -10,29 +10,16 @@
 #include <string_view>
 #include <vector>
 
-#include "base/error.h"
 #include "base/stop_signal.h"
+#include "connectors/postgres/backend.h"
 #include "connectors/postgres/lsn.h"
-#include "connectors/postgres/options.h"
+#include "connectors/postgres/server_error.h"
 
 struct pg_conn;
-struct pg_result;
 
 namespace millrace::postgres {
 
 using Clock = std::chrono::steady_clock;
-
-// An error that the server reported, or a failure to reach it, which has no SQLSTATE.
-class ServerError : public Error {
- public:
-  ServerError(ErrorDetails details, std::string sqlstate)
-      : Error(std::move(details)), sqlstate_(std::move(sqlstate)) {}
-
-  const std::string& sqlstate() const { return sqlstate_; }
-
- private:
-  std::string sqlstate_;
-};
 
 // A row of a query's result. NULL reads as empty, 0 or false.
 class Record {
@@ -53,30 +40,30 @@ class Record {
 
 // A session whose settings make the text of values independent of the role and the server.
 // Failures throw ServerError; waits throw Stopped once a stop is requested.
+//
+// An answer may take any time. While none comes, the server is asked over a second connection
+// whether it is working on one, and if it is not, the connection counts as lost (see SilenceWatch).
 class Connection {
  public:
-  enum class Mode { Sql, Replication };
+  // An inquiry is that second connection: it has no settings, and waits only briefly.
+  enum class Mode { Sql, Replication, Inquiry };
 
   Connection(const ServerOptions& server, const StopSignal& stop, Mode mode = Mode::Sql);
 
   void watch(const StopSignal& stop) { stop_ = &stop; }
   int version() const;  // 150004 for 15.4.
-  int backend_pid() const;
+  void require_version(int major) const;
+  Oid backend_pid() const { return backend_->pid; }
+  // How many fraction digits the database's money has. Its text has two regardless.
+  int money_digits() const { return money_digits_; }
 
-  // The rows of the last statement. With parameters, there may be only one statement.
-  // A minute of silence counts as a lost connection.
-  std::vector<Record> query(const std::string& sql,
-                            const std::vector<std::string>& parameters = {});
+  // The rows of the last statement. With parameters, there may be only one statement. Calls
+  // `on_wait` every so often while it waits, and cancels the statement on a stop.
+  std::vector<Record> query(const std::string& sql, const std::vector<std::string>& parameters = {},
+                            const std::function<void()>& on_wait = {});
   Record query_one(const std::string& sql, const std::vector<std::string>& parameters = {});
 
-  // For a command that may wait long: calls `on_wait` every so often meanwhile, and cancels the
-  // command if the wait is abandoned.
-  std::vector<Record> run_patiently(const std::string& sql, const std::function<void()>& on_wait);
-  Record query_patiently(const std::string& sql, const std::function<void()>& on_wait) {
-    return run_patiently(sql, on_wait).at(0);
-  }
-
-  // Starts COPY TO STDOUT or START_REPLICATION.
+  // Starts COPY TO STDOUT, or START_REPLICATION, whose reader must keep asking for replies.
   void start_copy(const std::string& sql);
   // The next row or message, which may be overwritten and lasts until the next call. Empty if
   // none came by `deadline`, or if the copy has ended.
@@ -85,22 +72,30 @@ class Connection {
   void send(std::string_view message);
 
   // For a failure of the connection itself.
-  ServerError lost(std::string_view reason) const;
+  ServerError lost(std::string_view reason) const { return lost_connection(server_, reason); }
 
  private:
-  void connect(const ServerOptions& server, Mode mode);
+  void connect(Mode mode);
   void pin_settings();
   void submit(const std::string& sql, const std::vector<std::string>& parameters);
+  void flush();
   std::vector<Record> collect(const std::function<void()>& on_wait);
   bool wait_for_socket(short events, Clock::time_point deadline) const;
-  bool read_input(Clock::time_point deadline);
+  // Waits for `events`, and takes in what has come. False if `deadline` passes first.
+  bool exchange(short events, Clock::time_point deadline);
+  void watch_silence();
+  Session inquire(std::optional<Connection>& other) const;
   ServerError failure(const pg_result* result) const;
 
   std::unique_ptr<pg_conn, void (*)(pg_conn*)> connection_;
   std::unique_ptr<char, void (*)(void*)> received_;
   const StopSignal* stop_;
-  std::string address_;
+  ServerOptions server_;
+  std::optional<Backend> backend_;
+  std::optional<SilenceWatch> silence_;  // Since the last sign of life.
+  int money_digits_ = 2;
   bool copying_ = false;
+  bool streaming_ = false;
 };
 
 // Parameters of type oid[] and text[].

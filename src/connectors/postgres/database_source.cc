@@ -16,7 +16,6 @@ using Stage = Memory::Stage;
 
 constexpr int kLoadAttemptsMax = 3;
 constexpr auto kLockCheckInterval = 200ms;
-constexpr auto kSilenceCheckInterval = 3s;
 
 // While other tables write, the slot moves this often, at the price of one commit.
 constexpr auto kIdleReportInterval = 5s;
@@ -94,9 +93,17 @@ void DatabaseSource::poll(SourceBatch& out, std::chrono::milliseconds timeout) {
   }
 }
 
+// The sessions of a snapshot bear a name by which the next attempt finds those that linger.
+ServerOptions DatabaseSource::snapshot_server() const {
+  ServerOptions named = server();
+  named.application += fmt::format(" snapshot {}/{}", context_.job_id, options_.front().spec->id);
+  return named;
+}
+
 void DatabaseSource::export_snapshot(SourceBatch& out) {
   for (const std::size_t place : to_load_) require_readable((*captured_->bound())[place]);
-  exported_.emplace(server(), context_.stop, *control_, follows_log());
+  if (!context_.job_id.empty()) end_backends_of(*control_, snapshot_server().application);
+  exported_.emplace(snapshot_server(), context_.stop, *control_, follows_log());
   if (!needs_slot_) return start_copying(out);
   // Stored before the slot exists, so that after a crash we know the slot for ours.
   out.position = give_position(exported_->lsn(), encode_memory(memory_));
@@ -104,7 +111,7 @@ void DatabaseSource::export_snapshot(SourceBatch& out) {
 }
 
 void DatabaseSource::start_copying(SourceBatch& out) {
-  snapshot_.emplace(captured_->bound(), to_load_, exported_->name(), server(),
+  snapshot_.emplace(captured_->bound(), to_load_, exported_->name(), snapshot_server(),
                     context_.plan.time_zone, context_.stop);
   const Lsn snapshot_lsn = exported_->lsn();
   exported_.reset();
@@ -184,7 +191,6 @@ void DatabaseSource::follow(SourceBatch& out, std::chrono::milliseconds timeout)
   log_->read(out, timeout, /*awaited=*/reported_ < goal ? goal : 0);
   lsn_ = log_->position();
   has_news_ |= !out.events.empty();
-  notice_lost_stream();
   if (log_->decoder().in_transaction()) return;
 
   const bool due = is_position_due() && lsn_ >= loaded_at;
@@ -192,16 +198,6 @@ void DatabaseSource::follow(SourceBatch& out, std::chrono::milliseconds timeout)
     if (const StaleTables stale = examine_catalog(); !stale.empty()) return schedule_reload(stale);
   }
   if (due) report_position(out);
-}
-
-// A stream may be silent for long while the server skips a large transaction, so no timeout can
-// tell that a proxy has swallowed it. But the server gives up its end after wal_sender_timeout.
-void DatabaseSource::notice_lost_stream() {
-  if (Clock::now() < next_silence_check_) return;
-  next_silence_check_ = Clock::now() + kSilenceCheckInterval;
-  if (log_->take_heard()) return;
-  const std::optional<Slot> slot = find_slot(*control_, memory_.slot);
-  if (!slot || slot->active_pid == 0) throw control_->lost("the server no longer sends its log");
 }
 
 bool DatabaseSource::is_position_due() {

@@ -66,6 +66,7 @@ class DatabaseSource : public Source {
   void start_over(const LogIdentity& log);
   void schedule_reload(const StaleTables& stale);
 
+  ServerOptions snapshot_server() const;
   void export_snapshot(SourceBatch& out);
   void start_copying(SourceBatch& out);
   void copy(SourceBatch& out, std::chrono::milliseconds timeout);
@@ -74,7 +75,6 @@ class DatabaseSource : public Source {
 
   void start_following();
   void follow(SourceBatch& out, std::chrono::milliseconds timeout);
-  void notice_lost_stream();
   bool is_position_due();
   StaleTables examine_catalog();
   void report_position(SourceBatch& out);
@@ -113,7 +113,6 @@ class DatabaseSource : public Source {
   Clock::time_point next_idle_report_;
   Clock::time_point next_catalog_check_;
   Clock::time_point next_lock_check_;
-  Clock::time_point next_silence_check_;
 };
 
 }  // namespace millrace::postgres

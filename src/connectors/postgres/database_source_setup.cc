@@ -13,7 +13,7 @@ namespace {
 
 using Stage = Memory::Stage;
 
-constexpr int kVersionMin = 130000;
+constexpr int kVersionMin = 13;
 
 }  // namespace
 
@@ -32,11 +32,7 @@ bool DatabaseSource::recall(const std::optional<Position>& position) {
 
 void DatabaseSource::connect() {
   control_.emplace(server(), context_.stop);
-  if (control_->version() < kVersionMin) {
-    throw Error({.cause = fmt::format("The server at {} is older than PostgreSQL {}.",
-                                      server().address(), kVersionMin / 10000),
-                 .fix = "Upgrade it."});
-  }
+  control_->require_version(kVersionMin);
   captured_.emplace(*control_, options_, context_, memory_);
 }
 

@@ -35,7 +35,10 @@ LogReader::LogReader(const ServerOptions& server, const StopSignal& stop, const 
   const std::chrono::milliseconds timeout(
       connection_.query_one("SELECT setting FROM pg_settings WHERE name = 'wal_sender_timeout'")
           .integer("setting"));
-  status_interval_ = timeout > 0s ? std::min<Clock::duration>(timeout / 8, 5s) : 5s;
+  // Each side must hear from the other well before it gives the connection up.
+  status_interval_ =
+      std::min<Clock::duration>(SilenceWatch::interval_for(server.connect_timeout) / 4, 5s);
+  if (timeout > 0s) status_interval_ = std::min<Clock::duration>(status_interval_, timeout / 8);
   connection_.start_copy(fmt::format(
       "START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names {})",
       quote_identifier(memory.slot), format_lsn(start), quote_literal(list_publications(memory))));
@@ -43,10 +46,9 @@ LogReader::LogReader(const ServerOptions& server, const StopSignal& stop, const 
 
 void LogReader::read(EventList& out, std::chrono::milliseconds timeout, Lsn awaited) {
   const bool began_within_transaction = decoder_.in_transaction();
-  Clock::time_point now = Clock::now();
-  Clock::time_point deadline = now + timeout;
+  const Clock::time_point deadline = Clock::now() + timeout;
   Clock::time_point hand_over_at = Clock::time_point::max();
-  if (now >= next_status_) send_status(/*ask_for_reply=*/awaited != 0);
+  keep_alive();
 
   for (std::size_t count = 1;; ++count) {
     Clock::time_point wait_until = deadline;
@@ -56,7 +58,7 @@ void LogReader::read(EventList& out, std::chrono::milliseconds timeout, Lsn awai
       if (began_within_transaction || urgent_ || is_half_full(out)) return;
       if (awaited != 0 && position_ >= awaited) return;
       if (!out.events.empty()) {
-        now = Clock::now();
+        const Clock::time_point now = Clock::now();
         hand_over_at = std::min(hand_over_at, now + kGatherTimeMax);
         if (now >= hand_over_at) return;
         wait_until = now + kPause;
@@ -73,7 +75,6 @@ void LogReader::read(EventList& out, std::chrono::milliseconds timeout, Lsn awai
 void LogReader::handle(std::string_view frame, EventList& out) {
   WireReader in(frame);
   const char kind = in.byte();
-  heard_ = true;
   idle_ = kind == 'k' && !decoder_.in_transaction();
   if (kind == 'w') {
     in.bytes(8 + 8 + 8);  // Where the change starts, where the log ends, and the time.
@@ -105,7 +106,7 @@ void LogReader::confirm(Lsn lsn) {
 }
 
 void LogReader::keep_alive() {
-  if (Clock::now() >= next_status_) send_status(/*ask_for_reply=*/false);
+  if (Clock::now() >= next_status_) send_status(/*ask_for_reply=*/true);
 }
 
 void LogReader::send_status(bool ask_for_reply) {
@@ -118,7 +119,7 @@ void LogReader::send_status(bool ask_for_reply) {
   status.append_big_endian(now / 1us - kEpochMicros);
   status.push_back(ask_for_reply);
   connection_.send(status.view());
-  next_status_ = Clock::now() + status_interval_;
+  if (ask_for_reply) next_status_ = Clock::now() + status_interval_;
 }
 
 }  // namespace millrace::postgres

@@ -31,12 +31,9 @@ class LogReader {
   // The age of the latest change, or 0 if the server has had none to send since.
   std::chrono::milliseconds delay() const;
 
-  // Whether any message has come since the last call.
-  bool take_heard() { return std::exchange(heard_, false); }
-
   // Lets the server discard the log before `lsn`.
   void confirm(Lsn lsn);
-  // Tells the server that we are alive, if that is due.
+  // Tells the server that we are alive and has it say the same, if that is due.
   void keep_alive();
 
  private:
@@ -48,7 +45,6 @@ class LogReader {
   Lsn position_;
   Lsn confirmed_ = 0;
   bool urgent_ = false;
-  bool heard_ = true;
   bool idle_ = true;
   Clock::duration status_interval_{};
   Clock::time_point next_status_;

@@ -20,6 +20,7 @@ struct ServerOptions {
   std::string password;
   std::chrono::milliseconds connect_timeout{};
   std::map<std::string, std::string> tls;  // By libpq's keywords.
+  std::string application = "millrace";
 
   std::string address() const { return host + ":" + std::to_string(port); }
 };

@@ -25,20 +25,22 @@ constexpr char kPublications[] = R"(
 
 // The view pg_publication_tables has no versions, and locks every published table.
 constexpr char kMembers[] = R"(
-  SELECT pubname, relation, member <> relation AS through_ancestor, version, filtered, numbers
+  SELECT pubname, relation, member <> relation AS through_ancestor, version, listed,
+         filtered, numbers
   FROM pg_publication p, unnest($2::oid[]) relation,
     LATERAL (SELECT relation UNION SELECT relid::oid FROM pg_partition_ancestors(relation)) l(member),
     LATERAL (
-      SELECT 'all', false, '' WHERE puballtables
+      SELECT 'all', false, false, '' WHERE puballtables
       UNION ALL
-      SELECT r.oid || ':' || r.xmin, to_jsonb(r) ->> 'prqual' IS NOT NULL, to_jsonb(r) ->> 'prattrs'
+      SELECT r.oid || ':' || r.xmin, true, to_jsonb(r) ->> 'prqual' IS NOT NULL,
+             to_jsonb(r) ->> 'prattrs'
       FROM pg_publication_rel r WHERE prpubid = p.oid AND prrelid = member
-      {}) m(version, filtered, numbers)
+      {}) m(version, listed, filtered, numbers)
   WHERE pubname = ANY($1::text[]) ORDER BY pubname, relation, member, version)";
 
 constexpr char kSchemaMembers[] = R"(
       UNION ALL
-      SELECT n.oid::text, false, '' FROM pg_publication_namespace n, pg_class c
+      SELECT n.oid::text, false, false, '' FROM pg_publication_namespace n, pg_class c
       WHERE pnpubid = p.oid AND pnnspid = relnamespace AND c.oid = member)";
 
 std::string comment_for(const std::string& job_id) { return "Created by millrace job " + job_id; }
@@ -145,6 +147,7 @@ Publications::Publications(Connection& connection, std::string job_id,
         {.publication = record.text("pubname"),
          .version = record.text("version"),
          .through_ancestor = record.flag("through_ancestor"),
+         .listed = record.flag("listed"),
          .filtered = record.flag("filtered"),
          .column_numbers = split_numbers(record.text("numbers"))});
   }
@@ -157,6 +160,12 @@ std::string Publications::membership(std::size_t table, Oid relation) const {
     if (member.publication == names_[table]) versions += "," + member.version;
   }
   return versions.empty() ? "" : publications_.at(names_[table]).version + versions;
+}
+
+bool Publications::is_listed(Oid relation) const {
+  return std::ranges::any_of(members_.at(relation), [](const Member& member) {
+    return member.listed && !member.through_ancestor;
+  });
 }
 
 bool Publications::is_ours(const std::string& name) const {

@@ -24,6 +24,9 @@ class Publications {
   // Changes whenever the relation may have been unpublished for a while. Empty if it is now.
   std::string membership(std::size_t table, Oid relation) const;
 
+  // Whether a publication has it by name. Only that keeps it from being made unlogged.
+  bool is_listed(Oid relation) const;
+
   // Throws, naming the fix, if publishing any table breaks or would break the application's
   // writes. First removes such tables from our own publications.
   void require_harmless(const std::vector<std::vector<Relation>>& tables);
@@ -55,6 +58,7 @@ class Publications {
     std::string publication;
     std::string version;
     bool through_ancestor = false;
+    bool listed = false;  // And not just one of all tables, or of its schema.
     bool filtered = false;
     std::vector<std::string> column_numbers;  // Empty for all.
   };

@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 
 constexpr auto kReleaseTimeout = 3s;
 
-void name_blockers(Connection& control, int pid) {
+void name_blockers(Connection& control, Oid pid) {
   for (const Record& blocker :
        control.query("SELECT pid, usename, application_name FROM pg_stat_activity "
                      "WHERE pid = ANY(pg_blocking_pids($1))",
@@ -77,10 +77,12 @@ Lsn position_after_all_commits(Connection& control) {
 }
 
 std::optional<Slot> find_slot(Connection& control, const std::string& name) {
+  // A two-phase slot sends transactions before they commit, whatever its reader asks for.
   const std::vector<Record> records = control.query(
-      "SELECT database = current_database() AND plugin = 'pgoutput' AS usable, active_pid, "
-      "       wal_status = 'lost' AS lost, confirmed_flush_lsn "
-      "FROM pg_replication_slots WHERE slot_name = $1",
+      "SELECT database = current_database() AND plugin = 'pgoutput' AND "
+      "       NOT to_jsonb(s) @> '{\"two_phase\": true}' AS usable, "
+      "       active_pid, wal_status = 'lost' AS lost, confirmed_flush_lsn "
+      "FROM pg_replication_slots s WHERE slot_name = $1",
       {name});
   if (records.empty()) return std::nullopt;
   return Slot{.usable = records[0].flag("usable"),
@@ -113,7 +115,8 @@ void require_no_gap(const std::optional<Slot>& slot, const std::string& name, Ls
     throw hole_error(
         fmt::format("{} was invalidated at {}: PostgreSQL has discarded the log that follows.",
                     start, format_lsn(slot->confirmed)),
-        " To prevent it, raise max_slot_wal_keep_size.");
+        " To prevent it, raise max_slot_wal_keep_size, or idle_replication_slot_timeout if it is "
+        "set.");
   }
   if (!slot->usable || slot->confirmed > position) {
     throw hole_error(
@@ -166,12 +169,11 @@ ExportedSnapshot::ExportedSnapshot(const ServerOptions& server, const StopSignal
                 .text("name");
     return;
   }
-  const int pid = connection_.backend_pid();
+  const Oid pid = connection_.backend_pid();
   temporary_slot_ = fmt::format("millrace_snapshot_{}", pid);
-  const Record created = connection_.query_patiently(
-      fmt::format("CREATE_REPLICATION_SLOT {} TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT",
-                  temporary_slot_),
-      [&] { name_blockers(control, pid); });
+  const std::string command = fmt::format(
+      "CREATE_REPLICATION_SLOT {} TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT", temporary_slot_);
+  const Record created = connection_.query(command, {}, [&] { name_blockers(control, pid); }).at(0);
   name_ = created.text("snapshot_name");
   lsn_ = created.lsn("consistent_point");
 }

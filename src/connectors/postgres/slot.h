@@ -28,7 +28,7 @@ void require_same_log(const LogIdentity& log, const Memory& memory, Lsn position
 Lsn position_after_all_commits(Connection& control);
 
 struct Slot {
-  bool usable = false;  // It decodes this database with pgoutput.
+  bool usable = false;  // It decodes this database with pgoutput, at each commit.
   bool lost = false;    // The server has discarded log that it needs.
   std::int64_t active_pid = 0;
   Lsn confirmed = 0;

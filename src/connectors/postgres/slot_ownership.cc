@@ -44,7 +44,7 @@ Lsn committed_offset(Connection& control, const StopSignal& stop, const std::str
                             name,
                             !slot        ? "does not exist"
                             : slot->lost ? "was invalidated"
-                                         : "is not a pgoutput slot of this database"),
+                                         : "is two-phase, or not a pgoutput slot of this database"),
        .fix = "Correct 'slot.name', or choose another 'scan.startup.mode'."});
 }
 
@@ -54,8 +54,7 @@ void drop_own_slot(Connection& control, const StopSignal& stop, const Memory& me
   if (!memory.owns_slot || !is_ours(*slot, memory, lsn)) {
     return log::warning(
         "The replication slot {} stays, as another consumer created or used it. It makes the "
-        "server "
-        "retain its log; if nothing needs it, run SELECT pg_drop_replication_slot({});",
+        "server retain its log; if nothing needs it, run SELECT pg_drop_replication_slot({});",
         memory.slot, quote_literal(memory.slot));
   }
   if (find_released_slot(control, memory.slot, stop)) drop_slot(control, memory.slot);

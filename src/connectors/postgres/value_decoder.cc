@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "types/binary_text.h"
+#include "types/decimal.h"
 #include "types/json_writer.h"
 #include "types/row.h"
 
@@ -64,12 +65,16 @@ std::string_view without_era(std::string_view text, ByteBuffer& scratch) {
   return scratch.view();
 }
 
-// "-$1,234.56" is "-1234.56".
-std::string_view without_currency(std::string_view text, ByteBuffer& scratch) {
+// "-$1,234.56" is -123456 of the smallest unit, of which the currency has `scale` digits.
+std::string_view without_currency(std::string_view text, int scale, ByteBuffer& scratch) {
   scratch.clear();
   for (const char c : text) {
-    if (c != '$' && c != ',') scratch.push_back(c);
+    if (c != '$' && c != ',' && c != '.') scratch.push_back(c);
   }
+  const std::optional<std::int64_t> units = parse_integer(scratch.view());
+  if (!units) return text;
+  scratch.clear();
+  format_decimal(scratch, *units, scale);
   return scratch.view();
 }
 
@@ -109,7 +114,7 @@ bool ValueDecoder::can_decode(const ColumnType& from, const Type& to) {
 }
 
 ValueDecoder::ValueDecoder(const ColumnType& from, const Type& to, const TimeZone& zone)
-    : form_(from.form), declared_(to.id) {
+    : form_(from.form), declared_(to.id), scale_(from.scale.value_or(0)) {
   if (to.id == TypeId::Array) {
     has_more_dimensions_ = expects_more_dimensions(from, to);
     delimiter_ = from.element->delimiter;
@@ -128,7 +133,7 @@ bool ValueDecoder::append_special(ByteBuffer& out, std::string_view text) {
     case Form::Bytea:
       return text.starts_with("\\x") && converter_->append(out, text.substr(2));
     case Form::Money:
-      return converter_->append(out, without_currency(text, scratch_));
+      return converter_->append(out, without_currency(text, scale_, scratch_));
     case Form::TimeWithZone:
       return append_time_with_zone(out, text);
     default:

@@ -33,6 +33,7 @@ class ValueDecoder {
 
   ColumnType::Form form_;
   TypeId declared_;
+  int scale_;
   std::optional<TextConverter> converter_;
   std::unique_ptr<ValueDecoder> element_;
   char delimiter_ = ',';
