@@ -59,7 +59,7 @@ postgres::Connection open_connection(const Address& address, const StopSignal& s
              .connect_timeout = address.connect_timeout,
              .tls = address.tls},
             stop};
-  } catch (const Error& error) {
+  } catch (const postgres::ServerError& error) {
     // Its advice names the options of a CDC table.
     ErrorDetails details = error.details();
     details.fix = details.retry == Retry::Later

@@ -17,10 +17,8 @@ constexpr char kActivity[] = R"(
          bool_or(NOT waits AND (wait_event IS NOT NULL OR state = 'active')) AS working,
          bool_or(NOT waits) AS unclear
   FROM pg_stat_activity, coalesce(wait_event IN ('ClientRead', 'ClientWrite') OR
-                                  ($3 AND wait_event LIKE 'WalSender%'), false) waits
-  WHERE CASE WHEN $2 THEN application_name = current_setting('application_name') AND
-                          backend_type = 'client backend' AND pid <> pg_backend_pid()
-             ELSE pid = $1 END)";
+                                  ($2 AND wait_event LIKE 'WalSender%'), false) waits
+  WHERE pid = $1)";
 
 void terminate(Connection& other, const std::string& condition, const std::string& parameter) {
   try {
@@ -45,9 +43,8 @@ Backend identify_backend(Connection& own) {
 }
 
 Session ask_about_backend(Connection& other, const Backend& backend, bool streaming) {
-  const Record record = other.query_one(
-      fmt::format(kActivity, kServerStarted),
-      {std::to_string(backend.pid), backend.pooled ? "t" : "f", streaming ? "t" : "f"});
+  const Record record = other.query_one(fmt::format(kActivity, kServerStarted),
+                                        {std::to_string(backend.pid), streaming ? "t" : "f"});
   if (record.integer("started") != backend.server_started) {
     // An address may lead to several standbys, but to only one primary at a time.
     return backend.on_standby || record.flag("standby") ? Session::Unknown : Session::Idle;
@@ -57,9 +54,12 @@ Session ask_about_backend(Connection& other, const Backend& backend, bool stream
 }
 
 void end_backend(Connection& other, const Backend& backend) {
-  if (backend.pooled) return;
-  terminate(other, fmt::format("pid = $1 AND {} = {}", kServerStarted, backend.server_started),
-            std::to_string(backend.pid));
+  // A pooler may have passed the process on to another client.
+  terminate(
+      other,
+      fmt::format("pid = $1 AND application_name = current_setting('application_name') AND {} = {}",
+                  kServerStarted, backend.server_started),
+      std::to_string(backend.pid));
 }
 
 void end_backends_of(Connection& other, const std::string& application) {

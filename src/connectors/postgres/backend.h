@@ -14,7 +14,6 @@ struct Backend {
   std::uint32_t pid = 0;
   std::int64_t server_started = 0;  // Tells servers behind one address apart.
   bool on_standby = false;
-  bool pooled = false;  // Each transaction may run in another process.
 };
 
 Backend identify_backend(Connection& own);

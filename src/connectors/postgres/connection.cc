@@ -68,13 +68,35 @@ Connection::Connection(const ServerOptions& server, const StopSignal& stop, Mode
     : connection_(nullptr, PQfinish), received_(nullptr, PQfreemem), stop_(&stop), server_(server) {
   connect(mode);
   if (mode == Mode::Inquiry) return;
+  backend_ = identify_backend(*this);
+  // A pooler makes up the id that it gives to its clients.
+  if (mode == Mode::Sql && static_cast<int>(backend_->pid) != PQbackendPID(connection_.get()))
+    require_own_session();
   // A money value is a count of the smallest unit of the locale that pin_settings() replaces.
   money_digits_ = static_cast<int>(query_one("SELECT scale(1::money::numeric)").integer("scale"));
   pin_settings();
-  backend_ = identify_backend(*this);
-  // A pooler makes up the id that it gives to clients, and cannot share a replication session.
-  backend_->pooled =
-      mode == Mode::Sql && static_cast<int>(backend_->pid) != PQbackendPID(connection_.get());
+}
+
+// Otherwise our settings would reach the application's queries, and miss some of ours.
+void Connection::require_own_session() {
+  bool shared = identify_backend(*this).pid != backend_->pid;
+  try {
+    Connection other = open_inquiry();
+    shared |= identify_backend(other).pid == backend_->pid;
+  } catch (const ServerError& error) {
+    log::debug("Cannot tell whether the session is shared. {}", error.what());
+  }
+  if (!shared) return;
+  throw Error({.cause = fmt::format("{} is a pooler that shares PostgreSQL's sessions among its "
+                                    "clients, so the job cannot rely on their settings.",
+                                    server_.address()),
+               .fix = "Connect to the server directly, or to a pool in session mode."});
+}
+
+Connection Connection::open_inquiry() const {
+  ServerOptions server = server_;
+  server.connect_timeout = SilenceWatch::interval_for(server.connect_timeout);
+  return {server, *stop_, Mode::Inquiry};
 }
 
 void Connection::connect(Mode mode) {
@@ -85,7 +107,8 @@ void Connection::connect(Mode mode) {
       {"dbname", server_.database},
       {"user", server_.user},
       {"password", server_.password},
-      {"replication", for_replication ? "database" : "false"},
+      // An empty value is not sent, and some poolers refuse any.
+      {"replication", for_replication ? "database" : ""},
       {"application_name", server_.application},
       {"client_encoding", "UTF8"},
       // A peer that has vanished is noticed within a minute.
@@ -263,10 +286,8 @@ void Connection::watch_silence() {
 // Leaves `other` connected if the server has answered.
 Session Connection::inquire(std::optional<Connection>& other) const {
   if (!backend_) return Session::Idle;  // Nothing slow has been asked yet.
-  ServerOptions server = server_;
-  server.connect_timeout = SilenceWatch::interval_for(server.connect_timeout);
   try {
-    return ask_about_backend(other.emplace(server, *stop_, Mode::Inquiry), *backend_, streaming_);
+    return ask_about_backend(other.emplace(open_inquiry()), *backend_, streaming_);
   } catch (const ServerError& error) {
     log::debug("Cannot ask about a silent connection. {}", error.what());
     const bool reached = other || !error.sqlstate().empty();

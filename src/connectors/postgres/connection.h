@@ -76,6 +76,8 @@ class Connection {
 
  private:
   void connect(Mode mode);
+  Connection open_inquiry() const;
+  void require_own_session();
   void pin_settings();
   void submit(const std::string& sql, const std::vector<std::string>& parameters);
   void flush();
