@@ -1,12 +1,14 @@
 """bench/capture: a database's snapshot and log into a discarding sink, beside Flink CDC."""
 
 import argparse
+import os
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from testbed.conda import conda_package
 from testbed.mysql import MySQL
@@ -19,10 +21,10 @@ from .flink import CDC_TUNING, FlinkJvm, tuned_for_following
 from .job import Follower, following
 from .pipeline.feeds import PostgresFeed
 from .pipeline.shop import CHANGE, POSTGRES_SETTINGS, TRANSACTION_ROWS, new_shop, order_id
-from .processes import CORES
+from .processes import CORES, await_rest
 
-# So many that Flink needs 4 to 10 seconds, as in bench/run.
-ORDERS = {"mysql": 2_000_000, "postgres": 1_000_000}
+# So many that Flink needs 4 to 10 seconds, as in bench/run, for the slower phase at least.
+ORDERS = {"mysql": 2_000_000, "postgres": 500_000}
 TOTAL = "SUM(quantity + CHAR_LENGTH(customer_id))"
 
 # `progress` prints a row only when the engine has reached one of the database's own answers.
@@ -68,6 +70,8 @@ class Database:
     # Runs statements, each in its own transaction and in any order. Gives what the last selects.
     run: Callable[[list[str]], object]
     source: Callable[[str], AbstractContextManager[str]]
+    # Lets the server finish what writes have left it to do, which would slow the next phase.
+    settle: Callable[[], None] = os.sync
 
 
 @contextmanager
@@ -109,7 +113,11 @@ def mysql(orders: float) -> Iterator[Database]:
                 "'table-name' = 'orders', 'server-id' = '5400-5499', 'server-time-zone' = 'UTC'"
             ) + f", {CDC_TUNING}" * (engine != MILLRACE)
 
-        yield Database("MySQL", count, run, source)
+        def settle() -> None:
+            await_rest(int(Path(server.sql("SELECT @@pid_file").strip()).read_text()))
+            os.sync()
+
+        yield Database("MySQL", count, run, source, settle)
 
 
 def _until(job: Follower, total: int) -> Measurement:
@@ -129,12 +137,14 @@ def _run(database: Database, jvm: FlinkJvm, engine: str) -> dict[str, Measuremen
         sql = SCRIPT.format(
             source=source, discard=DISCARD, total=TOTAL, orders=database.orders, totals=totals
         )
+        database.settle()
         with following(engine, sql, jvm, tuned_for_following(engine) | SHORT_MINI_BATCH) as job:
             snapshot = _until(job, totals[0])
             database.run([f"{CHANGE} = '{order_id(0)}'"])
             _until(job, totals[1])  # Flink turns to the log only at a checkpoint.
             with job.frozen():
                 database.run(updates)
+                database.settle()
             return {"snapshot": snapshot, "stream": _until(job, totals[2])}
 
 

@@ -3,7 +3,6 @@
 import select
 import shutil
 import subprocess
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
@@ -13,13 +12,12 @@ from testbed import flink
 from testbed.install import ToolError, installed
 
 from .cases import BENCH, scratch
-from .processes import CORES, is_at_rest
+from .processes import CORES, await_rest
 
 SERVER = BENCH / "java/FlinkServer.java"
 BACKENDS = {"flink-heap": "hashmap", "flink-rocksdb": "rocksdb"}
 # The throughput collector, and room to keep all state on the heap without pressure.
 JVM_OPTIONS = ("-XX:+UseParallelGC", "-Xms6g", "-Xmx6g", "-Dfile.encoding=UTF-8")
-REST_WAIT_MAX_S = 10
 TUNING = {
     "parallelism.default": str(CORES),
     "pipeline.object-reuse": "true",
@@ -133,6 +131,6 @@ class FlinkJvm(ExitStack):
 
     def await_rest(self) -> None:
         """Its compiler and its cluster's shutdown must not take time from the next timed run."""
-        deadline = time.monotonic() + REST_WAIT_MAX_S
-        while not self._is_rested and time.monotonic() < deadline:
-            self._is_rested = is_at_rest(self.process.pid, 0.1)
+        if not self._is_rested and self.process.poll() is None:
+            await_rest(self.process.pid)
+        self._is_rested = True

@@ -8,6 +8,7 @@ from pathlib import Path
 
 CORES = len(os.sched_getaffinity(0))
 RESTING_SHARE = 0.15
+REST_WAIT_MAX_S = 10
 
 
 def cpu_s(pid: int) -> float:
@@ -47,6 +48,13 @@ def is_at_rest(pid: int, watch_s: float) -> bool:
     before_s = cpu_s(pid)
     time.sleep(watch_s)
     return cpu_s(pid) - before_s < RESTING_SHARE * watch_s
+
+
+def await_rest(pid: int) -> None:
+    """Gives up on a process that never rests."""
+    deadline = time.monotonic() + REST_WAIT_MAX_S
+    while not is_at_rest(pid, 0.1) and time.monotonic() < deadline:
+        pass
 
 
 def disk_mib(directory: Path) -> float:
