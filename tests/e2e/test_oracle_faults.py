@@ -329,11 +329,16 @@ def test_a_load_without_redo_has_the_tables_read_again_once_it_commits(oracle, t
     tally.settle()
 
 
-def test_a_truncation_that_cascades_from_another_table(oracle, tally):
+@pytest.mark.parametrize(
+    ("sql", "partitioning"),
+    [("truncate table parent cascade", None), ("alter table parent drop partition p", "REFERENCE")],
+)
+def test_rows_that_go_with_those_of_another_table(oracle, tally, sql, partitioning):
+    tally.table.partitioning = partitioning
     oracle.create_table("PARENT", "ID NUMBER")
     tally.insert(1)
     tally.catch_up()
-    oracle.truncate("PARENT", cascading_to=["ITEMS"])
+    oracle.truncate("PARENT", cascading_to=["ITEMS"], sql=sql)
     tally.insert(2)
     tally.catch_up()
     assert tally.ids() == [2]

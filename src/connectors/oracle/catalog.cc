@@ -121,7 +121,9 @@ OracleTable describe_table(Connection& connection, const TableName& name) {
   Rows row = connection.query(
       "SELECT O.OBJECT_ID, T.IOT_TYPE, "
       "(SELECT COUNT(*) FROM ALL_LOG_GROUPS G WHERE G.OWNER = T.OWNER "
-      "AND G.TABLE_NAME = T.TABLE_NAME AND G.LOG_GROUP_TYPE = 'ALL COLUMN LOGGING') "
+      "AND G.TABLE_NAME = T.TABLE_NAME AND G.LOG_GROUP_TYPE = 'ALL COLUMN LOGGING'), "
+      "(SELECT COUNT(*) FROM ALL_PART_TABLES P WHERE P.OWNER = T.OWNER "
+      "AND P.TABLE_NAME = T.TABLE_NAME AND P.PARTITIONING_TYPE = 'REFERENCE') "
       "FROM ALL_TABLES T JOIN ALL_OBJECTS O "
       "ON O.OWNER = T.OWNER AND O.OBJECT_NAME = T.TABLE_NAME AND O.OBJECT_TYPE = 'TABLE' "
       "WHERE T.OWNER = :1 AND T.TABLE_NAME = :2",
@@ -134,6 +136,7 @@ OracleTable describe_table(Connection& connection, const TableName& name) {
       .name = name,
       .object_id = row.number(0),
       .index_organized = row.value(1).has_value(),
+      .partitioned_by_reference = row.number(3) > 0,
       .logs_all_columns = row.number(2) > 0,
       .columns = read_columns(connection, binds),
       .tablespaces = read_tablespaces(connection, binds),

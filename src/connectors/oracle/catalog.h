@@ -27,6 +27,7 @@ struct OracleTable {
   TableName name;
   std::uint64_t object_id = 0;
   bool index_organized = false;
+  bool partitioned_by_reference = false;
   bool logs_all_columns = false;
   std::vector<OracleColumn> columns;
   std::vector<std::string> tablespaces;  // Those that its rows are in, or will go to.

@@ -28,12 +28,14 @@ DdlEffect Ddl::effect_on(std::span<const OracleColumn> columns) const {
   }
   if (!starts_with("ALTER", "TABLE")) return DdlEffect::None;
 
-  if (after("RENAME", "TO") || after("INCLUDING", "ROWS")) return DdlEffect::Destroys;
-  for (const char* verb : {"TRUNCATE", "DROP", "EXCHANGE"}) {
-    for (const char* part : {"PARTITION", "PARTITIONS", "SUBPARTITION", "SUBPARTITIONS"}) {
-      if (after(verb, part)) return DdlEffect::Destroys;
-    }
-  }
+  if (after("RENAME", "TO") || after("INCLUDING", "ROWS") || removes_partitions())
+    return DdlEffect::Destroys;
+  // A longer CHAR pads every value.
+  const auto padded = [&](const OracleColumn& c) {
+    return c.selected && (c.data_type == "CHAR" || c.data_type == "NCHAR") && mentions(c.name, 0) &&
+           mentions("MODIFY", 0) && (after(c.data_type, "(") || after("CHARACTER", "("));
+  };
+  if (std::ranges::any_of(columns, padded)) return DdlEffect::Destroys;
   // Comparing catalogs would miss a column that was dropped and has been added again since.
   for (const std::size_t from : {after("DROP", "COLUMN"), after("DROP", "("),
                                  after("SET", "UNUSED"), after("RENAME", "COLUMN")}) {
@@ -49,9 +51,17 @@ bool Ddl::exchanges_with(std::string_view table) const {
 }
 
 bool Ddl::truncates_others() const {
-  const bool truncates = starts_with("TRUNCATE", "TABLE") || after("TRUNCATE", "PARTITION") ||
-                         after("TRUNCATE", "PARTITIONS");
-  return starts_with("TRUNCATE", "CLUSTER") || (truncates && mentions("CASCADE", 0));
+  return starts_with("TRUNCATE", "CLUSTER") ||
+         (starts_with("TRUNCATE", "TABLE") && mentions("CASCADE", 0));
+}
+
+bool Ddl::removes_partitions() const {
+  for (const char* verb : {"TRUNCATE", "DROP", "EXCHANGE"}) {
+    for (const char* part : {"PARTITION", "PARTITIONS", "SUBPARTITION", "SUBPARTITIONS"}) {
+      if (after(verb, part)) return starts_with("ALTER", "TABLE");
+    }
+  }
+  return false;
 }
 
 bool Ddl::names_a_table() const {

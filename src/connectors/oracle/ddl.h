@@ -27,6 +27,8 @@ class Ddl {
   bool exchanges_with(std::string_view table) const;
   // Whether it may empty other tables than the one that LogMiner files it under.
   bool truncates_others() const;
+  // Whether rows leave with a partition, as they then do in tables partitioned by reference to it.
+  bool removes_partitions() const;
   // Whether a new table name may have appeared.
   bool names_a_table() const;
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "functions/utf8.h"
 #include "types/binary_text.h"
 
 namespace millrace::oracle {
@@ -53,13 +54,6 @@ bool converts_to(std::string_view function, ColumnKind kind) {
   }
 }
 
-void append_utf8(ByteBuffer& out, std::uint32_t code_point) {
-  if (code_point < 0x80) return out.push_back(static_cast<char>(code_point));
-  int rest = code_point < 0x800 ? 1 : code_point < 0x10000 ? 2 : 3;
-  out.push_back(static_cast<char>(0xFF80 >> rest | code_point >> 6 * rest));
-  while (rest-- > 0) out.push_back(static_cast<char>(0x80 | (code_point >> 6 * rest & 0x3F)));
-}
-
 // Reads `\XXXX` from the front of `text`.
 bool consume_utf16_unit(std::string_view& text, std::uint32_t& unit) {
   if (text.size() < 5 || text[0] != '\\') return false;
@@ -85,7 +79,7 @@ State decode_unistr(ByteBuffer& out, std::string_view text) {
       }
       unit = 0x10000 + ((unit - 0xD800) << 10) + (low - 0xDC00);
     }
-    append_utf8(out, unit);
+    append_code_point(out, static_cast<std::int32_t>(unit));
   }
   return State::Present;
 }

@@ -159,7 +159,9 @@ void RedoStream::apply_ddl(const RedoRecord& record) {
     }
   }
   if (reload) callbacks_.reload_catalog();
-  if (ddl.truncates_others())
+  if (ddl.truncates_others() ||
+      (ddl.removes_partitions() &&
+       std::ranges::any_of(capture_.tables, &OracleTable::partitioned_by_reference)))
     throw SnapshotNeeded{"this may have emptied any of them: " + abbreviate(trim(record.sql), 200)};
 }
 

@@ -37,6 +37,7 @@ class Table:
         self.history = {}  # ROWID: [(commit SCN, row or None)]
         self.logs_all_columns = True
         self.tablespace = "USERS"
+        self.partitioning = None
         self.version = 0
         self.ddl_scn = 0
         self.dropped = False
@@ -147,9 +148,8 @@ class Database:
         return list(self.table(name).as_of(self.scn).values())
 
     @locked
-    def truncate(self, name, cascading_to=()):
-        cascade = " cascade" if cascading_to else ""
-        self._log_ddl(self.table(name), f"truncate table {name.lower()}{cascade}")
+    def truncate(self, name, cascading_to=(), sql=None):
+        self._log_ddl(self.table(name), sql or f"truncate table {name.lower()}")
         for table in map(self.table, [name, *cascading_to]):
             for versions in table.history.values():
                 versions.append((self.scn, None))

@@ -82,6 +82,12 @@ def all_tables(c):
     ]
 
 
+def all_part_tables(c):
+    return "OWNER TABLE_NAME DEF_TABLESPACE_NAME PARTITIONING_TYPE", [
+        (t.owner, t.name, t.tablespace, t.partitioning) for t in tables(c) if t.partitioning
+    ]
+
+
 def data_files(c):
     rows = [(number, 0, scn) for number, scn in enumerate(c.db.unlogged.values())]
     return "TS# CON_ID UNRECOVERABLE_CHANGE#", rows
@@ -173,7 +179,7 @@ VIEWS = {
     "ALL_INDEXES": empty("TABLE_OWNER TABLE_NAME TABLESPACE_NAME INDEX_TYPE"),
     "ALL_LOG_GROUPS": all_log_groups,
     "ALL_OBJECTS": all_objects,
-    "ALL_PART_TABLES": empty("OWNER TABLE_NAME DEF_TABLESPACE_NAME"),
+    "ALL_PART_TABLES": all_part_tables,
     "ALL_TABLES": all_tables,
     "ALL_TAB_COLS": all_tab_cols,
     "ALL_TAB_PARTITIONS": empty("TABLE_OWNER TABLE_NAME TABLESPACE_NAME"),

@@ -85,7 +85,9 @@ TEST(OracleLogs, StaysBelowTheSlowestOpenThread) {
 
 TEST(OracleDdl, KnowsWhatEachStatementDoesToTheRows) {
   using enum DdlEffect;
-  const OracleColumn columns[] = {{.name = "QTY", .selected = true}, {.name = "NOTE"}};
+  const OracleColumn columns[] = {{.name = "QTY", .selected = true},
+                                  {.name = "NOTE"},
+                                  {.name = "CODE", .data_type = "CHAR", .selected = true}};
   const std::pair<const char*, DdlEffect> cases[] = {
       {"/* nightly */ truncate\n table shop.orders reuse storage;", Truncates},
       {R"(drop table orders AS "BIN$abc==$0" ;)", Destroys},
@@ -99,6 +101,8 @@ TEST(OracleDdl, KnowsWhatEachStatementDoesToTheRows) {
       {R"(alter table orders drop (note, "QTY"))", Destroys},
       {"alter table orders set unused (qty)", Destroys},
       {"alter table orders rename column qty to amount", Destroys},
+      {"alter table orders modify (code char(9))", Destroys},
+      {"alter table orders modify code not null", Reshapes},
       {"alter table orders drop column note", Reshapes},
       {R"(alter table orders drop column "qty")", Reshapes},
       {"alter table orders add (why varchar2(20) default 'drop column qty')", Reshapes},
