@@ -53,8 +53,8 @@ class Printer {
  public:
   // Entries that share a value could make a few bytes print without end. No honest byte takes more
   // than six.
-  Printer(ByteBuffer& out, std::size_t input_size)
-      : out_(out), size_max_(out.size() + 16 * input_size + 256) {}
+  Printer(ByteBuffer& out, std::size_t input_size, std::string_view no_fraction)
+      : out_(out), size_max_(out.size() + 16 * input_size + 256), no_fraction_(no_fraction) {}
 
   void value(std::uint8_t tag, std::string_view bytes, int depth) {
     if (depth > kDepthMax || out_.size() > size_max_) throw_malformed();
@@ -156,7 +156,7 @@ class Printer {
     }
     const std::string_view plain = print(std::chars_format::fixed);
     out_.append(plain);
-    if (plain.find('.') == plain.npos) out_.append(".0");
+    if (plain.find('.') == plain.npos) out_.append(no_fraction_);
   }
 
   void opaque(std::uint8_t code, std::string_view bytes) {
@@ -197,14 +197,24 @@ class Printer {
 
   ByteBuffer& out_;
   const std::size_t size_max_;
+  const std::string_view no_fraction_;
 };
+
+void print_document(ByteBuffer& out, std::string_view bytes, std::string_view no_fraction) {
+  // What a NOT NULL column holds when it was given nothing.
+  if (bytes.empty()) return out.append("null");
+  Printer(out, bytes.size(), no_fraction)
+      .value(static_cast<std::uint8_t>(bytes[0]), bytes.substr(1), 0);
+}
 
 }  // namespace
 
 void print_binary_json(ByteBuffer& out, std::string_view bytes) {
-  // What a NOT NULL column holds when it was given nothing.
-  if (bytes.empty()) return out.append("null");
-  Printer(out, bytes.size()).value(static_cast<std::uint8_t>(bytes[0]), bytes.substr(1), 0);
+  print_document(out, bytes, ".0");
+}
+
+void print_old_binary_json(ByteBuffer& out, std::string_view bytes) {
+  print_document(out, bytes, "");
 }
 
 }  // namespace millrace::mysql

@@ -51,6 +51,11 @@ std::string show_create(Connection& connection, const TableName& name) {
   }
 }
 
+bool prints_old_json(Connection& connection) {
+  return connection.version() < 80000 &&
+         connection.query_one("SELECT JSON_ARRAY(1e0)").text(0) == "[1]";
+}
+
 // MariaDB enforces a long unique key through a hidden column that holds its hash.
 void read_keys(Connection& connection, const std::string& condition, bool hashes_are_hidden,
                TableDefinition& table) {
@@ -150,6 +155,8 @@ TableDefinition read_definition(Connection& connection, const TableName& name) {
                                             quote_text(name.schema), quote_text(name.table));
   for (const Record& row : connection.query(fmt::format(kColumns, condition))) {
     table.columns.push_back({row.text(0), row.text(1), row.text(2), row.integer(3) != 0});
+    if (row.text(1) == "json" && prints_old_json(connection))
+      table.columns.back().type_name = kOldJson;
     if (!row.text(4).empty()) table.expressions[row.text(0)] = row.text(4);
     if (row.text(1).ends_with(") /* mariadb-5.3 */")) {
       table.obstacle =

@@ -47,6 +47,7 @@ ColumnType::ColumnType(const Column& column) {
   }
   if (base == "binary") size = length;
   is_unsigned = in.is("unsigned");
+  is_old_json = column.type_name == kOldJson;
   if (in.is("compressed")) form = Unsupported;
 }
 

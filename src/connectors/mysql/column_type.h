@@ -19,6 +19,9 @@ struct Column {
   bool operator==(const Column&) const = default;
 };
 
+// The type_name of JSON on a server that prints 1.0 as 1.
+constexpr char kOldJson[] = "json /* 5.7 */";
+
 struct ColumnType {
   enum class Form : std::uint8_t {
     Unsupported,
@@ -49,6 +52,7 @@ struct ColumnType {
 
   Form form = Form::Unsupported;
   bool is_unsigned = false;
+  bool is_old_json = false;
   int length = 0;        // The number in brackets, if any.
   std::size_t size = 0;  // The bytes of each value, where all have the same.
   std::vector<std::string> labels;

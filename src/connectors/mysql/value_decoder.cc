@@ -120,7 +120,7 @@ std::string_view ValueReader::from_log(const LoggedColumn& logged, std::string_v
       print_temporal(text_, logged, bytes);
       break;
     case Json:
-      print_binary_json(text_, bytes);
+      (type_.is_old_json ? print_old_binary_json : print_binary_json)(text_, bytes);
       break;
     case Enum:
       if (const std::uint64_t place = in.little(logged.size); place != 0) print_label(place - 1);

@@ -58,6 +58,15 @@ TEST(MysqlJson, PrintsAnObjectAndRefusesEveryPrefixOfIt) {
   }
 }
 
+TEST(MysqlJson, PrintsAWholeDoubleAsEachVersionDoes) {
+  ByteBuffer out;
+  for (const auto print : {print_binary_json, print_old_binary_json}) {
+    print(out, bytes("0B 0000000000002440"));
+    out.push_back(' ');
+  }
+  EXPECT_EQ(out.view(), "10.0 10 ");
+}
+
 TEST(MysqlJson, RefusesAnArrayThatHoldsItself) {
   ByteBuffer out;
   EXPECT_THROW(print_binary_json(out, bytes("02 0100 0700 02 0000")), Error);
@@ -227,6 +236,12 @@ TEST_F(MysqlLog, ReportsRowsThatWereRolledBack) {
   query("ROLLBACK TO `s`");
   EXPECT_TRUE(parser_.in_transaction());
   EXPECT_EQ(seen_.back(), "rollback");
+}
+
+TEST_F(MysqlLog, TakesAChangeInFragmentsForAGap) {
+  begin_with_rows("BEGIN");
+  feed(172, std::string(20, '\0'));
+  EXPECT_EQ(seen_.back(), "gap");
 }
 
 TEST_F(MysqlLog, RefusesDamagedAndUnknownEvents) {
