@@ -53,7 +53,11 @@ std::size_t memory_limit(const std::string& option) {
 
 void tune_allocator([[maybe_unused]] std::size_t memory_bytes) {
 #ifndef __SANITIZE_THREAD__  // TSan brings its own allocator.
-  if (memory_bytes >= kHugePagesMin) mi_option_enable(mi_option_large_os_pages);
+  if (memory_bytes < kHugePagesMin) return;
+  mi_option_enable(mi_option_large_os_pages);
+  // Buffers come and go with each commit and request, and faulting them in again is dear.
+  mi_option_set(mi_option_decommit_delay, 1000);
+  mi_option_set(mi_option_segment_decommit_delay, 1000);
 #endif
 }
 

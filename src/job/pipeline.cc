@@ -191,6 +191,11 @@ void Pipeline::report_dead_letters() {
   }
 }
 
+bool Pipeline::awaits_sinks() const {
+  return std::ranges::all_of(setup_.outlets,
+                             [](const auto& outlet) { return outlet->outbox.ready().has_value(); });
+}
+
 bool Pipeline::drained() const {
   return std::ranges::all_of(setup_.outlets,
                              [](const auto& outlet) { return outlet->outbox.drained(); });

@@ -78,6 +78,8 @@ class Pipeline {
   // Whether every source has said so since the start.
   bool caught_up() const;
   bool drained() const;
+  // Whether every sink is still delivering, so that a commit would give none anything new.
+  bool awaits_sinks() const;
   DeadLetters& dead_letters() { return dead_letters_; }
 
   const Dataflow& dataflow() const { return dataflow_; }

@@ -13,6 +13,9 @@ using Phase = JobRecord::Phase;
 constexpr milliseconds kIdleInterval(200);
 // After a full batch more is on its way, and one large commit costs less than many small ones.
 constexpr milliseconds kBacklogPause(50);
+// While no sink can take more, a commit only lets the sources go on. Fewer leave the index more
+// CPU.
+constexpr milliseconds kBusySinksPause(200);
 constexpr milliseconds kEpochAgeMax(1000);
 constexpr milliseconds kLoadingEpochAgeMax(10'000);
 constexpr milliseconds kStopGrace(5000);
@@ -235,6 +238,7 @@ bool Runner::epoch_is_over(bool input_waiting) {
   if (now - last_batch_ >= kBacklogPause || std::ranges::all_of(job_.inlets, &Inlet::done))
     backlog_ = false;
   if (state.writing()) return false;
+  if (job_.pipeline->awaits_sinks() && now - last_commit_ < kBusySinksPause) return false;
   return (!input_waiting && !backlog_) ||
          now - last_commit_ > (job_.pipeline->loading() ? kLoadingEpochAgeMax : kEpochAgeMax);
 }
