@@ -10,6 +10,7 @@ namespace {
 
 // What holding a change or a group takes, besides its bytes.
 constexpr std::size_t kHeldOverhead = 72;
+constexpr std::size_t kFetchedRowsMax = 256;
 
 }  // namespace
 
@@ -34,8 +35,12 @@ void GroupOperator::process(std::size_t input, const Batch& batch) {
     held_index_.prefetch(batch_keys_.back().hash);
   }
   for (std::size_t at = 0; at < batch.size(); ++at) {
-    if (at + kPrefetchDistance < batch.size())
-      prefetch_line(held_index_.peek(batch_keys_[at + kPrefetchDistance].hash));
+    if (at + kPrefetchDistance < batch.size()) {
+      if (const HeldGroup* coming = held_index_.peek(batch_keys_[at + kPrefetchDistance].hash)) {
+        prefetch_line(coming);
+        prefetch_line(coming->key().data() + 16);
+      }
+    }
     const Row row = batch.row(at);
     const Row key = keys_.view(batch_keys_[at].offset, batch_keys_[at].size);
     if (window_ && is_late(key)) {
@@ -57,7 +62,10 @@ void GroupOperator::process(std::size_t input, const Batch& batch) {
 
 GroupOperator::HeldGroup& GroupOperator::hold_group(Row key, std::uint64_t hash) {
   if (const auto* slot = held_index_.find(hash, key)) return *slot->held;
-  HeldGroup& group = held_groups_.emplace_back(HeldGroup{held_rows_.copy(key)});
+  HeldGroup& group = *new (held_keys_.allocate(sizeof(HeldGroup) + key.size(), alignof(HeldGroup)))
+                         HeldGroup{.key_size = static_cast<std::uint32_t>(key.size())};
+  key.copy(reinterpret_cast<char*>(&group + 1), key.size());
+  held_groups_.push_back(&group);
   held_index_.insert(hash, &group);
   held_bytes_ += key.size() + kHeldOverhead;
   return group;
@@ -92,21 +100,29 @@ void GroupOperator::apply_held() {
   if (held_groups_.empty()) return;
   // A counting sort, which keeps the order within each group.
   std::uint32_t total = 0;
-  for (HeldGroup& group : held_groups_) total += std::exchange(group.changes, total);
+  for (HeldGroup* group : held_groups_) total += std::exchange(group->changes, total);
   sorted_.resize(total);
   for (const HeldChange& held : held_changes_) sorted_[held.group->changes++] = held.change;
 
+  std::size_t fetched = 0;
   for (std::size_t at = 0, begin = 0; at < held_groups_.size();
-       begin = held_groups_[at++].changes) {
+       begin = held_groups_[at++]->changes) {
+    const std::size_t end = held_groups_[at]->changes;
+    fetched = std::max(fetched, begin);
+    for (; fetched < std::min({end + kPrefetchDistance, begin + kFetchedRowsMax, sorted_.size()});
+         ++fetched) {
+      prefetch_line(sorted_[fetched].row.begin());
+      prefetch_line(sorted_[fetched].row.end());
+    }
     if (at + kPrefetchDistance < held_groups_.size())
-      groups_.prefetch(held_groups_[at + kPrefetchDistance].key());
-    apply(held_groups_[at].key(),
-          std::span(sorted_).subspan(begin, held_groups_[at].changes - begin));
+      groups_.prefetch(held_groups_[at + kPrefetchDistance]->key());
+    apply(held_groups_[at]->key(), std::span(sorted_).subspan(begin, end - begin));
     relieve();
   }
   held_index_.clear();
   held_groups_.clear();
   held_changes_.clear();
+  held_keys_.release();
   held_rows_.clear();
   held_bytes_ = 0;
   first_held_deadline_ = kEndOfTime;

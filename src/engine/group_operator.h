@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
+#include <memory_resource>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -60,10 +60,11 @@ class GroupOperator : public Operator {
   void touch(Row key);
 
  private:
+  // Its key follows it in memory.
   struct HeldGroup {
-    Row key() const { return held_key; }
+    Row key() const { return {reinterpret_cast<const char*>(this + 1), key_size}; }
 
-    Row held_key;
+    std::uint32_t key_size = 0;
     std::uint32_t changes = 0;  // How many; then, while they are sorted, where the next one goes.
   };
   struct HeldChange {
@@ -103,7 +104,8 @@ class GroupOperator : public Operator {
   bool overflowing_ = false;
 
   HashIndex<HeldGroup> held_index_;
-  std::deque<HeldGroup> held_groups_;
+  std::pmr::monotonic_buffer_resource held_keys_;
+  std::vector<HeldGroup*> held_groups_;
   std::vector<HeldChange> held_changes_;
   Arena held_rows_;
   std::size_t held_bytes_ = 0;

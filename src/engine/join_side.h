@@ -47,7 +47,7 @@ class JoinSide {
 
   // `changes` calls change() for rows of this entry.
   void update(std::string_view key, const Place& place, auto&& changes) {
-    rows_.update(key, bytes_of(place), [&](TableValue old) {
+    rows_.update(key, bytes_of(place), [&](const TableValue& old) {
       entry_ = old.value_or("");
       changes();
       return entry_.empty() ? TableValue() : entry_;

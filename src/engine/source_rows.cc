@@ -88,7 +88,7 @@ class KeyedRows : public StoredRows {
     if (old_key != key) remove(old_key);
     if (foreign) return remove(key);
     if (rereading_) seen_.add(key, 1);
-    rows_.update(key, [&](TableValue old) -> TableValue {
+    rows_.update(key, [&](const TableValue& old) -> TableValue {
       if (old == row) return old;
       if (old) add(*old, -1);
       add(row, 1);
@@ -101,7 +101,7 @@ class KeyedRows : public StoredRows {
   }
 
   void remove(std::string_view key) {
-    rows_.update(key, [&](TableValue old) {
+    rows_.update(key, [&](const TableValue& old) {
       if (old) add(*old, -1);
       return TableValue();
     });

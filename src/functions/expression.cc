@@ -114,9 +114,8 @@ ExpressionPtr make_literal(const Value& value, Type type) {
 
 ExpressionPtr make_field_access(ExpressionPtr row, std::size_t index) {
   Type type = row->type.fields[index].type;
-  Kernel kernel = for_each_row([index, storage = type.storage()](Row fields) {
-    return field_at(fields, index).value(storage);
-  });
+  Kernel kernel = for_each_row([ index, storage = type.storage() ](
+      Row fields) __attribute__((flatten)) { return field_at(fields, index).value(storage); });
   return make_bound_call(kFieldAccess,
                          {std::move(row), make_literal(Value::of_integer(index), Type::integer())},
                          {std::move(type), std::move(kernel)});

@@ -23,14 +23,17 @@ CacheEntries::~CacheEntries() {
   }
 }
 
-CacheEntry* CacheEntries::allocate(CacheEntry header, std::string_view key, TableValue value) {
+inline CacheEntry* CacheEntries::allocate(std::string_view key, const TableValue& value,
+                                          std::uint32_t change_number, bool stored) {
   const std::string_view bytes = value.value_or("");
   const std::size_t size = allocation_size(key.size(), bytes.size());
   state_.account(static_cast<std::ptrdiff_t>(size + overhead_));
-  header.key_size = static_cast<std::uint32_t>(key.size());
-  header.value_size = static_cast<std::uint32_t>(bytes.size());
-  header.present = value.has_value();
-  auto* entry = new (::operator new(size)) CacheEntry(header);
+  auto* entry =
+      new (::operator new(size)) CacheEntry{.key_size = static_cast<std::uint32_t>(key.size()),
+                                            .value_size = static_cast<std::uint32_t>(bytes.size()),
+                                            .change_number = change_number,
+                                            .present = value.has_value(),
+                                            .stored = stored};
   // The allocator mostly goes on from here.
   prefetch_line(reinterpret_cast<char*>(entry) + 4 * size);
   key.copy(reinterpret_cast<char*>(entry + 1), key.size());
@@ -38,19 +41,19 @@ CacheEntry* CacheEntries::allocate(CacheEntry header, std::string_view key, Tabl
   return entry;
 }
 
-CacheEntry* CacheEntries::make(std::string_view key, TableValue value) {
-  return allocate({.stored = value.has_value()}, key, value);
+CacheEntry* CacheEntries::make(std::string_view key, const TableValue& value) {
+  return allocate(key, value, 0, value.has_value());
 }
 
-CacheEntry* CacheEntries::make_changed(std::string_view key, TableValue value, bool maybe_stored,
-                                       void* owner) {
+CacheEntry* CacheEntries::make_changed(std::string_view key, const TableValue& value,
+                                       bool maybe_stored, void* owner) {
   const auto number = static_cast<std::uint32_t>(changes_.size() + 1);
-  CacheEntry* entry = allocate({.change_number = number, .stored = maybe_stored}, key, value);
+  CacheEntry* entry = allocate(key, value, number, maybe_stored);
   list_change(entry, owner);
   return entry;
 }
 
-void CacheEntries::change(CacheEntry*& entry, std::optional<std::string_view> value, void* owner) {
+void CacheEntries::change(CacheEntry*& entry, const TableValue& value, void* owner) {
   if (!value) {
     entry->present = false;
   } else if (allocation_size(entry->key_size, value->size()) ==
@@ -59,7 +62,8 @@ void CacheEntries::change(CacheEntry*& entry, std::optional<std::string_view> va
     entry->value_size = static_cast<std::uint32_t>(value->size());
     value->copy(reinterpret_cast<char*>(entry + 1) + entry->key_size, value->size());
   } else {
-    CacheEntry* moved = allocate(*entry, entry->key(), value);
+    CacheEntry* moved = allocate(entry->key(), value, entry->change_number, entry->stored);
+    moved->used = entry->used;
     if (moved->change_number != 0) {
       changes_[moved->change_number - 1].entry = moved;
       if (moved->value_size > entry->value_size)

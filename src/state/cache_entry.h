@@ -54,12 +54,12 @@ class CacheEntries {
   ~CacheEntries();
 
   // An unchanged entry: the store has `value`.
-  CacheEntry* make(std::string_view key, std::optional<std::string_view> value);
+  CacheEntry* make(std::string_view key, const TableValue& value);
   // A changed entry, for a key of which the cache knew nothing.
-  CacheEntry* make_changed(std::string_view key, std::optional<std::string_view> value,
-                           bool maybe_stored, void* owner);
+  CacheEntry* make_changed(std::string_view key, const TableValue& value, bool maybe_stored,
+                           void* owner);
   // May move the entry. `value` must not point into it.
-  void change(CacheEntry*& entry, std::optional<std::string_view> value, void* owner);
+  void change(CacheEntry*& entry, const TableValue& value, void* owner);
   // The table no longer holds the entry. It lives on until its change is collected.
   void release(CacheEntry* entry);
 
@@ -70,7 +70,8 @@ class CacheEntries {
   void collect(WriteSet& writes, absl::FunctionRef<ByteBuffer&(const Change&)> begin_key);
 
  private:
-  CacheEntry* allocate(CacheEntry header, std::string_view key, TableValue value);
+  CacheEntry* allocate(std::string_view key, const TableValue& value, std::uint32_t change_number,
+                       bool stored);
   std::uint32_t list_change(CacheEntry* entry, void* owner);
   void destroy(CacheEntry* entry);
 

@@ -76,7 +76,7 @@ class GroupedTable::Cache final : public CachedTable {
     return group == nullptr ? std::nullopt : value_at(fetch(*group, Probe(member)));
   }
 
-  void set(std::string_view name, std::string_view member, TableValue value) {
+  void set(std::string_view name, std::string_view member, const TableValue& value) {
     Group* group = find_group(name, value || !complete());
     if (group == nullptr) return;
     const Probe probe(member);
@@ -93,7 +93,7 @@ class GroupedTable::Cache final : public CachedTable {
       write(*group, spot, probe, value);
   }
 
-  bool scan(std::string_view name, std::string_view from, Visitor visit) {
+  bool scan(std::string_view name, std::string_view from, const Visitor& visit) {
     Group* group = find_group(name, !complete());
     if (group == nullptr) return true;
     if (!group->whole && !group->too_large) load(*group);
@@ -217,7 +217,7 @@ class GroupedTable::Cache final : public CachedTable {
     return group.members.locate(probe);
   }
 
-  void write(Group& group, const Spot& spot, const Probe& probe, TableValue value) {
+  void write(Group& group, const Spot& spot, const Probe& probe, const TableValue& value) {
     if (spot.entry == nullptr) {
       if (const bool stored = may_hold_more(group, probe.bytes); value || stored)
         group.members.insert(spot, probe,
@@ -279,7 +279,7 @@ class GroupedTable::Cache final : public CachedTable {
     group.whole = true;
   }
 
-  bool scan_over_store(Group& group, std::string_view from, Visitor visit) {
+  bool scan_over_store(Group& group, std::string_view from, const Visitor& visit) {
     const std::string_view prefix = disk_prefix(group).view();
     Cursor cursor = state_.store().scan(prefix, from);
     const auto visit_stored_before = [&](std::optional<std::string_view> end) {
@@ -333,7 +333,7 @@ std::int64_t GroupedTable::add(std::string_view group, std::string_view member,
   return difference;
 }
 
-bool GroupedTable::scan(std::string_view group, std::string_view from, Visitor visit) {
+bool GroupedTable::scan(std::string_view group, std::string_view from, const Visitor& visit) {
   return cache_->scan(group, from, visit);
 }
 

@@ -39,7 +39,7 @@ class GroupedTable {
   // Visits the members from `from` on, and returns whether it reached the end. `visit` must neither
   // use this table nor let State::relieve() run: to do either, stop, and resume from the last
   // member plus a zero byte.
-  bool scan(std::string_view group, std::string_view from, Visitor visit);
+  bool scan(std::string_view group, std::string_view from, const Visitor& visit);
 
   // Starts loading the memory that a use of `group`, kPrefetchDistance uses from now, will need.
   // Without `member`, that use is a scan.

@@ -23,7 +23,7 @@ class KeyedTable::Cache final : public CachedTable {
     return slot == nullptr ? std::nullopt : slot->held->lookup();
   }
 
-  void set(std::string_view key, TableValue value) {
+  void set(std::string_view key, const TableValue& value) {
     const std::uint64_t hash = hash64(key);
     write(slots_.find(hash, key), hash, key, value);
   }
@@ -99,7 +99,7 @@ class KeyedTable::Cache final : public CachedTable {
     return slots_.find(hash, key);
   }
 
-  void write(Slot* slot, std::uint64_t hash, std::string_view key, TableValue value) {
+  void write(Slot* slot, std::uint64_t hash, std::string_view key, const TableValue& value) {
     if (slot == nullptr) {
       const bool stored = may_be_stored(hash);
       if (value || stored) slots_.insert(hash, entries_.make_changed(key, value, stored, nullptr));

@@ -15,20 +15,20 @@ using TableValue = std::optional<std::string_view>;
 
 // Makes a key's new value from its old one, which it may return itself, but no part of. It must
 // neither use the table nor let State::relieve() run.
-using ValueChange = absl::FunctionRef<TableValue(TableValue)>;
+using ValueChange = absl::FunctionRef<TableValue(const TableValue&)>;
 
-inline bool is_same_view(TableValue a, TableValue b) {
+inline bool is_same_view(const TableValue& a, const TableValue& b) {
   return a && b ? a->data() == b->data() && a->size() == b->size() : !a && !b;
 }
 
 // In a table of counts, absent means zero.
-inline std::int64_t count_in(TableValue value) {
+inline std::int64_t count_in(const TableValue& value) {
   return value ? load_raw<std::int64_t>(value->data()) : 0;
 }
 
 // A ValueChange for such a table. Adds the old count to `sum`.
 inline auto adding(std::int64_t& sum) {
-  return [&sum](TableValue old) {
+  return [&sum](const TableValue& old) {
     sum += count_in(old);
     return sum == 0 ? TableValue() : std::string_view(reinterpret_cast<char*>(&sum), sizeof sum);
   };

@@ -35,8 +35,10 @@ class WriteSet::Sorter {
       items_.clear();
       items_.reserve(table.count);
       for (const auto& [begin, end] : table.stretches) {
-        for (std::size_t offset = begin; offset < end; offset = after(record(offset)))
+        for (std::size_t offset = begin; offset < end; offset = after(record(offset))) {
+          prefetch_beyond(offset);
           items_.push_back(make_item(offset, table.shared.size()));
+        }
       }
       unfetched_ = items_.data();
       visit_sorted(items_, table.shared.size());
@@ -55,8 +57,9 @@ class WriteSet::Sorter {
   struct Item {
     std::uint64_t first;  // The sixteen bytes after those.
     std::uint64_t second;
-    std::size_t offset : 48;
-    std::size_t size : 16;  // How much of the record to prefetch.
+    std::size_t place;  // The record's offset, and in the last byte how much of it to prefetch.
+
+    std::size_t offset() const { return place >> 8; }
   };
   using Items = std::span<Item>;
   __extension__ using Int128Bits = unsigned __int128;
@@ -70,16 +73,25 @@ class WriteSet::Sorter {
   }
   std::size_t after(const Record& record) const { return record.value.end() - records_.begin(); }
 
+  // For a walk over all records, in which each tells where the next begins. Neighbours are alike.
+  void prefetch_beyond(std::size_t offset) const {
+    const std::size_t size = after(record(offset)) - offset;
+    const char* ahead = records_.data() + offset + std::max<std::size_t>(size * 8, 2048);
+    for (std::size_t at = 0; at <= std::min<std::size_t>(size, 512); at += 64)
+      prefetch_line(ahead + at);
+  }
+
   Item make_item(std::size_t offset, std::size_t depth) const {
     const Record made = record(offset);
-    return {word_at(made.key, depth), word_at(made.key, depth + 8), offset,
-            std::min(after(made) - offset - 1, kPrefetchedBytesMax)};
+    return {word_at(made.key, depth), word_at(made.key, depth + 8),
+            offset << 8 | std::min(after(made) - offset - 1, kPrefetchedBytesMax)};
   }
 
   std::vector<Table> find_tables() const {
     std::vector<Table> tables;
     Table* table = nullptr;
     for (std::size_t offset = 0; offset < records_.size();) {
+      prefetch_beyond(offset);
       const Record next = record(offset);
       const std::uint64_t id = leading_bytes(next.key) >> kKeyBucketBits;
       if (table == nullptr || table->id != id) {
@@ -112,9 +124,10 @@ class WriteSet::Sorter {
   // Runs ahead of the visits, since a burst of prefetches would stall.
   void prefetch_next() {
     if (unfetched_ == items_.data() + items_.size()) return;
-    const char* start = records_.data() + unfetched_->offset;
+    const char* start = records_.data() + unfetched_->offset();
     prefetch_line(start);
-    for (std::size_t at = unfetched_->size; at > 0; at -= std::min<std::size_t>(at, 64))
+    for (std::size_t at = unfetched_->place & kPrefetchedBytesMax; at > 0;
+         at -= std::min<std::size_t>(at, 64))
       prefetch_line(start + at);
     ++unfetched_;
   }
@@ -183,14 +196,14 @@ class WriteSet::Sorter {
   // For items whose words are all the same. It skips what the keys share, so that long keys do not
   // recurse deeply.
   void sort_deeper(Items items, std::size_t depth) {
-    const std::string_view first = record(items.front().offset).key;
+    const std::string_view first = record(items.front().offset()).key;
     bool all_equal = true;
     for (depth += 16;; depth += 16) {
       bool any_longer = false;
       bool differ = false;
       for (Item& item : items) {
-        const std::size_t size = record(item.offset).key.size();
-        item = make_item(item.offset, depth);
+        const std::size_t size = record(item.offset()).key.size();
+        item = make_item(item.offset(), depth);
         any_longer |= size > depth + 16;
         all_equal &= size == first.size();
         differ |= item.first != items.front().first || item.second != items.front().second;
@@ -200,20 +213,21 @@ class WriteSet::Sorter {
       if (!differ && all_equal) return;
       break;
     }
-    std::ranges::stable_sort(items, {}, [&](const Item& item) { return record(item.offset).key; });
+    std::ranges::stable_sort(items, {},
+                             [&](const Item& item) { return record(item.offset()).key; });
   }
 
   void visit_net(Items items) {
     for (std::size_t at = 0; at < items.size();) {
       for (int step = 0; step < 2 && unfetched_ - &items[at] < kPrefetchedItemsMax; ++step)
         prefetch_next();
-      Record net = record(items[at].offset);
+      Record net = record(items[at].offset());
       for (++at;
            at < items.size() && items[at].first == items[at - 1].first &&
-           items[at].second == items[at - 1].second && record(items[at].offset).key == net.key;
+           items[at].second == items[at - 1].second && record(items[at].offset()).key == net.key;
            ++at) {
         const std::string_view older = net.value;
-        net = record(items[at].offset);
+        net = record(items[at].offset());
         if (!merges(net.action)) continue;
         next_sum_.clear();
         add_row_changes(next_sum_, older, net.value);

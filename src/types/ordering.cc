@@ -36,12 +36,17 @@ int compare_parts(Row a, Row b, const Type& type) {
 }
 
 void append_integer_key(ByteBuffer& out, Int128 number) {
-  int size = 0;
-  for (Int128 rest = number < 0 ? ~number : number; rest != 0; rest >>= 8) ++size;
-  char* at = out.room(1 + size);
-  at[0] = static_cast<char>(number < 0 ? kZeroMark - 1 - size : kZeroMark + size);
-  for (int i = size; i > 0; --i, number >>= 8) at[i] = static_cast<char>(number);
-  out.advance(1 + size);
+  const auto magnitude = static_cast<UInt128>(number < 0 ? ~number : number);
+  const auto high = static_cast<std::uint64_t>(magnitude >> 64);
+  const auto bits =
+      high != 0 ? 64 + std::bit_width(high) : std::bit_width(static_cast<std::uint64_t>(magnitude));
+  const int size = static_cast<int>(bits + 7) / 8;
+  out.push_back(static_cast<char>(number < 0 ? kZeroMark - 1 - size : kZeroMark + size));
+  if (size == 0) return;
+  const UInt128 leading = static_cast<UInt128>(number) << 8 * (16 - size);
+  out.append_big_endian(static_cast<std::uint64_t>(leading >> 64));
+  out.append_big_endian(static_cast<std::uint64_t>(leading));
+  out.truncate(out.size() - 16 + size);
 }
 
 void append_real_key(ByteBuffer& out, double number) {
@@ -104,8 +109,8 @@ void append_sort_key(ByteBuffer& out, const Value& value, const Type& type, Sort
   const std::size_t begin = out.size();
   append_ascending_key(out, value, type);
   if (!order.descending) return;
-  for (std::size_t i = begin; i < out.size(); ++i)
-    out.data()[i] = static_cast<char>(~out.data()[i]);
+  for (char& byte : std::span(out.data() + begin, out.size() - begin))
+    byte = static_cast<char>(~byte);
 }
 
 }  // namespace millrace

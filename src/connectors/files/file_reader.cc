@@ -163,10 +163,11 @@ void FileReader::decode(Chunk& chunk, EventList& out) const {
       const std::size_t size = framing_->record_size(rest);
       if (size == 0 && !framing_->is_text()) throw BadMessage{"The file ends inside a block."};
       const std::string_view record = size == 0 ? rest : rest.substr(0, size);
-      if (const std::optional<std::string_view> content = framing_->content(record)) {
-        chunk.decoder.decode({.value = content, .padded = true, .metadata = metadata_},
-                             FileOrigin(*file_, *framing_, chunk.offset + at, chunk.mark), out);
-      }
+      const Message message{
+          .value = framing_->content(record), .padded = true, .metadata = metadata_};
+      if (message.value)
+        chunk.decoder.decode(message, FileOrigin(*file_, *framing_, chunk.offset + at, chunk.mark),
+                             out);
       at += record.size();
     }
   } catch (const BadMessage& problem) {

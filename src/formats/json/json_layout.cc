@@ -1,5 +1,9 @@
 #include "formats/json/json_layout.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -14,29 +18,33 @@ namespace {
 using Block = signed char __attribute__((vector_size(16)));
 constexpr std::size_t kBlockSize = sizeof(Block);
 
-// The place of the first byte that is not zero, or kBlockSize.
-std::size_t first_set(Block block) {
-  const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2>>(block);
-  return (low != 0 ? std::countr_zero(low) : 64 + std::countr_zero(high)) / 8;
+// A bit for each byte of a comparison's result.
+inline unsigned bits_of(Block flags) {
+#ifdef __SSE2__
+  return _mm_movemask_epi8(std::bit_cast<__m128i>(flags));
+#else
+  const auto gather = [](std::uint64_t half) {
+    return static_cast<unsigned>((half & 0x8080808080808080) * 0x0002040810204081 >> 56);
+  };
+  const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2> >(flags);
+  return gather(low) | gather(high) << 8;
+#endif
 }
 
 // Both may be read a block past their end.
 inline bool same_text(const char* a, const char* b, std::size_t size) {
-  constexpr Block kPlaces = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  Block difference{};
-  for (; size > kBlockSize; a += kBlockSize, b += kBlockSize, size -= kBlockSize)
-    difference |= load_raw<Block>(a) ^ load_raw<Block>(b);
-  difference |=
-      (load_raw<Block>(a) ^ load_raw<Block>(b)) & (kPlaces < static_cast<signed char>(size));
-  const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2>>(difference);
-  return (low | high) == 0;
+  for (;; a += kBlockSize, b += kBlockSize, size -= kBlockSize) {
+    const unsigned different = bits_of(load_raw<Block>(a) == load_raw<Block>(b)) ^ 0xFFFF;
+    if (size <= kBlockSize) return (different & ((1U << size) - 1)) == 0;
+    if (different != 0) return false;
+  }
 }
 
 // Gives `end` or more if there is none.
 inline const char* find_first(const char* at, const char* end, auto&& is_sought) {
   for (; at < end; at += kBlockSize) {
-    if (const std::size_t place = first_set(is_sought(load_raw<Block>(at))); place < kBlockSize)
-      return at + place;
+    if (const unsigned found = bits_of(is_sought(load_raw<Block>(at))); found != 0)
+      return at + std::countr_zero(found);
   }
   return at;
 }
