@@ -88,7 +88,8 @@ void Bag::apply(std::span<const Counted> changes, std::vector<Counted>* flips) {
   }
   std::swap(merged_, spare_);
   merged_.clear();
-  merge_counted(list_, changes, [&](std::string_view member, Weight before, Weight after) {
+  const auto keep = [&](Row run) { merged_.append(run); };
+  merge_counted(list_, changes, keep, [&](std::string_view member, Weight before, Weight after) {
     if (after > 0) append_counted(merged_, {member, after});
     note_flip(flips, member, before, after);
   });

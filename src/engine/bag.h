@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "engine/operator.h"
+#include "state/disk_key.h"
 #include "state/grouped_table.h"
 
 namespace millrace {
@@ -51,20 +52,24 @@ class BagChanges {
   std::vector<Counted> sorted_;
 };
 
-// Merges sorted changes into a stored list. `visit` gets each member with its count before and
-// after, which never falls below zero.
-template <typename Visit>
-void merge_counted(Row list, std::span<const Counted> changes, Visit visit) {
-  auto change = changes.begin();
-  const auto visit_new = [&] { visit(change->bytes, 0, std::max<Weight>(change->count, 0)); };
-  for (RowReader reader(list); !reader.done();) {
-    const Counted entry = read_counted(reader);
-    for (; change != changes.end() && change->bytes < entry.bytes; ++change) visit_new();
-    const bool changed = change != changes.end() && change->bytes == entry.bytes;
-    visit(entry.bytes, entry.count,
-          changed ? std::max<Weight>(entry.count + change++->count, 0) : entry.count);
+// Merges sorted changes into a stored list. `visit` gets each changed member with its count
+// before and after, which never falls below zero. `keep` gets each run of the others, as a list.
+void merge_counted(Row list, std::span<const Counted> changes, auto&& keep, auto&& visit) {
+  RowReader reader(list);
+  for (const Counted& change : changes) {
+    const char* run = reader.rest().data();
+    const std::uint64_t leading = leading_bytes(change.bytes);
+    int order = 1;
+    for (; !reader.done(); reader.skip(2)) {
+      const std::string_view member = FieldView(reader.rest().data()).bytes();
+      order = leading_bytes(member) < leading ? -1 : member.compare(change.bytes);
+      if (order >= 0) break;
+    }
+    keep(Row(run, reader.rest().data()));
+    const Weight before = order == 0 ? read_counted(reader).count : 0;
+    visit(change.bytes, before, std::max<Weight>(before + change.count, 0));
   }
-  for (; change != changes.end(); ++change) visit_new();
+  keep(reader.rest());
 }
 
 // A sorted multiset of byte strings for each group, open for one group at a time. A small one is

@@ -128,13 +128,20 @@ class TopN : public GroupOperator {
     leaders_.clear();
     Weight open_places = top_.last;
     moved_.clear();
-    merge_counted(before, {changes.begin(), behind},
-                  [&](std::string_view member, Weight /*old_count*/, Weight count) {
-                    if (count == 0) return;
-                    if (open_places <= 0) return moved_.push_back({member, count});
-                    append_counted(leaders_, {member, count});
-                    open_places -= count;
-                  });
+    const auto place = [&](const Counted& entry) {
+      if (entry.count == 0) return;
+      if (open_places <= 0) return moved_.push_back(entry);
+      append_counted(leaders_, entry);
+      open_places -= entry.count;
+    };
+    merge_counted(
+        before, {changes.begin(), behind},
+        [&](Row run) {
+          for (RowReader reader(run); !reader.done();) place(read_counted(reader));
+        },
+        [&](std::string_view member, Weight /*old_count*/, Weight count) {
+          place({member, count});
+        });
     if (!rest_) return;
     moved_.insert(moved_.end(), behind, changes.end());
     rest_->apply(moved_);

@@ -55,6 +55,15 @@ ScaledNumber round_digits(ScaledNumber number, std::int64_t digits, Rounding rou
 }
 
 std::optional<Int128> double_to_decimal(double number, int precision, int scale) {
+  // No two decimals of up to 15 digits give one double, so one that gives it is its shortest text.
+  if (constexpr int kExactDigits = 15; scale <= kExactDigits) {
+    const auto unit = static_cast<double>(static_cast<std::int64_t>(power_of_ten(scale)));
+    if (std::abs(number * unit) < 1e15 - 1) {
+      const auto unscaled = static_cast<std::int64_t>(number * unit + std::copysign(0.5, number));
+      if (static_cast<double>(unscaled) / unit == number)
+        return rescale_decimal(unscaled, scale, precision, scale);
+    }
+  }
   if (!std::isfinite(number)) return std::nullopt;
   const ScaledNumber digits = shortest_digits(number);
   return rescale_decimal(digits.unscaled, digits.scale, precision, scale);

@@ -175,7 +175,7 @@ std::optional<std::int64_t> parse_time(std::string_view text) {
   return scanner.done() ? nanos : std::nullopt;
 }
 
-std::optional<ParsedTimestamp> parse_timestamp(std::string_view text) {
+[[gnu::flatten]] std::optional<ParsedTimestamp> parse_timestamp(std::string_view text) {
   Scanner scanner(text);
   const std::optional<std::int64_t> days = scanner.date();
   if (!days) return std::nullopt;
