@@ -54,10 +54,14 @@ void GroupOperator::process(std::size_t input, const Batch& batch) {
     held_bytes_ += row.size() + kHeldOverhead;
   }
   if (keeps_history()) return flush();
-  if (held_bytes_ < context_.state.held_bytes_max()) return;
+  const State& state = context_.state;
+  const std::size_t held_bytes = held_bytes_;
+  if (held_bytes < (rewrites_much_ ? state.held_bytes_limit() : state.held_bytes_max())) return;
+  reloaded_bytes_ = 0;
   overflowing_ = true;
   apply_held();
   overflowing_ = false;
+  rewrites_much_ = reloaded_bytes_ > std::min(held_bytes, state.held_bytes_max()) / 8;
 }
 
 GroupOperator::HeldGroup& GroupOperator::hold_group(Row key, std::uint64_t hash) {
@@ -173,6 +177,7 @@ std::optional<Row> GroupOperator::load(Row key, Expiry& expiry) {
   if (!value) return std::nullopt;
   loaded_.clear();
   loaded_.append(*value);
+  reloaded_bytes_ += value->size();
   RowReader reader(loaded_.view());
   expiry = {reader.next().int64(), reader.next().int64()};
   return reader.rest();

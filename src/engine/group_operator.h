@@ -110,6 +110,8 @@ class GroupOperator : public Operator {
   Arena held_rows_;
   std::size_t held_bytes_ = 0;
   Millis first_held_deadline_ = kEndOfTime;
+  std::size_t reloaded_bytes_ = 0;
+  bool rewrites_much_ = false;  // The last overflow met much state that an earlier one wrote.
 
   // Scratch space.
   std::vector<Change> sorted_;

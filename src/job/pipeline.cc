@@ -110,7 +110,7 @@ void Pipeline::await_scans() {
 
 void Pipeline::apply(std::size_t source, const SourceBatch& batch) {
   MILLRACE_ASSERT(in_transaction_.value_or(source) == source);
-  state_.expect_commit(batch.position.has_value());
+  state_.expect_commit(batch.position && !loading());
   dataflow_.apply(batch);
   events_ += std::ssize(batch.events);
   if (!batch.position) {

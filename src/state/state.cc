@@ -119,7 +119,9 @@ void State::relieve() {
     spill_and_wait();
     evict();
   }
-  if (change_bytes() > (expects_commit_ ? change_bytes_limit_ : change_bytes_due())) spill();
+  // Only the first spill of a commit has a price, the copy to go back to.
+  const bool holds_out = expects_commit_ && !spilled_;
+  if (change_bytes() > (holds_out ? change_bytes_limit_ : change_bytes_due())) spill();
 }
 
 bool State::evict() {

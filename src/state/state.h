@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <functional>
@@ -67,8 +68,12 @@ class State {
   // While a commit can soon follow, changes are spilled only if memory demands it.
   void expect_commit(bool expected) { expects_commit_ = expected; }
 
-  // How much input one operator may hold back in memory of its own.
+  // How much input one operator may hold back in memory of its own: as a rule, and if that saves
+  // so much work as to be worth leaving the processor's cache.
   std::size_t held_bytes_max() const { return change_bytes_max() / 2; }
+  std::size_t held_bytes_limit() const {
+    return std::min(change_bytes_limit_ / 2, held_bytes_max() * 8);
+  }
 
   // Starts an atomic commit of all changes, after waiting for the write before. `on_durable` runs
   // in the background once it is synced. A failure is thrown by a later call.

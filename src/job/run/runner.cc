@@ -233,7 +233,8 @@ bool Runner::apply_next_batch() {
 
 bool Runner::epoch_is_over(bool input_waiting) {
   State& state = job_.pipeline->state();
-  if (state.wants_commit()) return true;
+  // A load spills instead, so that operators can go on holding their input.
+  if (state.wants_commit() && !job_.pipeline->loading()) return true;
   const Steady::time_point now = Steady::now();
   if (now - last_batch_ >= kBacklogPause || std::ranges::all_of(job_.inlets, &Inlet::done))
     backlog_ = false;
