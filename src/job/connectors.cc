@@ -10,6 +10,7 @@
 #include "job/letter_copier.h"
 #include "job/shard_rules.h"
 #include "job/shared_documents.h"
+#include "job/zone_rules.h"
 #include "plan/planner.h"
 #include "plan/settings.h"
 #include "plan/sharding.h"
@@ -75,6 +76,17 @@ Connectors::Connectors(const Plan& plan)
   if (const std::optional<TableSpec> topic = letter_topic(plan)) make_sink(*topic, sink_context);
 }
 
+std::optional<Error> Connectors::refusal(const JobRecord& record) const {
+  if (record.phase() != JobRecord::Phase::New) {
+    if (auto refused = zone_refusal(record.zone(), source_context.plan)) return refused;
+  }
+  return record.refusal(fingerprint());
+}
+
+bool Connectors::matches(const JobRecord& record) const {
+  return record.matches(fingerprint()) && !zone_refusal(record.zone(), source_context.plan);
+}
+
 std::vector<SourceLayout> Connectors::source_layouts() const {
   std::vector<SourceLayout> layouts;
   for (const auto& source : sources) {
@@ -115,8 +127,7 @@ bool Connectors::only_rereads() const {
 }
 
 bool Connectors::start_afresh(const JobRecord& record) const {
-  const bool abandoned_load =
-      record.phase() == JobRecord::Phase::Loading && !record.matches(fingerprint());
+  const bool abandoned_load = record.phase() == JobRecord::Phase::Loading && !matches(record);
   return only_rereads() && (record.phase() == JobRecord::Phase::Ended || abandoned_load);
 }
 

@@ -19,6 +19,11 @@ struct Connectors {
   // Comments, hosts, passwords and tuning are not in it.
   std::string fingerprint() const;
 
+  // Why the job cannot go on from this state, if it cannot.
+  std::optional<Error> refusal(const JobRecord& record) const;
+  // Whether the state was built for this fingerprint, and in a time zone that will do.
+  bool matches(const JobRecord& record) const;
+
   std::vector<SourceLayout> source_layouts() const;
 
   // The other tables that write to the same place.

@@ -1,6 +1,7 @@
 #include "job/opened_job.h"
 
 #include "base/log.h"
+#include "job/zone_rules.h"
 #include "plan/connector_facts.h"
 
 namespace millrace {
@@ -17,7 +18,9 @@ OpenedJob::OpenedJob(const Plan& plan, const JobOptions& options)
 }
 
 void OpenedJob::claim() {
+  if (const std::optional<Error> refused = connectors.refusal(record())) throw *refused;
   record().claim(connectors.fingerprint(), connectors.source_layouts());
+  record().set_zone(zone_note(connectors.source_context.plan.time_zone));
   directory_.note_script(options_.script);
   prepare(connectors);
 }

@@ -1,7 +1,7 @@
 // A rebuild has three steps, and is safe to start again from the first.
 //
-// 1. If the script has changed, one commit erases all that the state has derived. It keeps the
-//    source rows and positions of the sources that the script still reads in the same way.
+// 1. If the script or its zone has changed, one commit erases all that the state has derived. It
+//    keeps the rows and positions of the sources that the script still reads in the same way.
 // 2. Those rows are fed to the new plan, and the sources are read up to the present. Nothing is
 //    sent: the result goes into each index's list of delivered documents.
 // 3. Each index is compared with that list and corrected.
@@ -16,6 +16,7 @@
 #include "job/index_copy.h"
 #include "job/run/runner.h"
 #include "job/shard_rules.h"
+#include "job/zone_rules.h"
 
 namespace millrace {
 namespace {
@@ -44,13 +45,14 @@ class Rebuild {
     const bool reshards = was_given_shard(plan_) && record.shard().count != shard.count;
     if (const auto refused = record.shard_refusal(shard); refused && !reshards) throw *refused;
     if (!reshards) require_same_owners(job_.connectors, record.fingerprint());
-    if (!record.matches(job_.connectors.fingerprint()) ||
-        record.phase() < JobRecord::Phase::Following || job_.connectors.start_afresh(record)) {
+    if (!job_.connectors.matches(record) || record.phase() < JobRecord::Phase::Following ||
+        job_.connectors.start_afresh(record)) {
       return reset_state();
     }
     for (std::size_t source = 0; source < job_.connectors.sources.size(); ++source)
       look_for_hole(source);
     job_.record().demand_rebuild(kInterrupted);
+    job_.record().set_zone(zone_note(plan_.time_zone));
   }
 
   void compute(const StopSignal& stop) {
@@ -118,6 +120,7 @@ class Rebuild {
     job_.store().commit(writes);
     if (kept_.empty()) job_.record().set_partial(false);
     job_.record().adopt(job_.connectors.fingerprint(), layouts);
+    job_.record().set_zone(zone_note(plan_.time_zone));
   }
 
   std::filesystem::path scratch() const {
@@ -128,8 +131,10 @@ class Rebuild {
   bool stores_rows(std::size_t source, const std::vector<SourceTable>& tables) {
     if (!job_.record().position(source) || job_.connectors.sources[source]->rereads_when_finished())
       return false;
+    const bool zone_changed = is_other_zone(job_.record().zone(), plan_.time_zone);
     return std::ranges::all_of(
         job_.connectors.sources[source]->tables(), [&](const SourceTable& table) {
+          if (zone_changed && is_read_by_zone(plan_.sources[table.id])) return false;
           return table.id < tables.size() && tables[table.id].identity != RowIdentity::AppendOnly &&
                  std::ranges::count(plan_.watermarks, table.id, &SourceWatermark::table) == 0;
         });

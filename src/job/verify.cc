@@ -146,8 +146,7 @@ class Verification {
     if (partial_)
       log::info(
           "The job did not read its sources from their beginning, so no document counts as extra.");
-    if (const std::optional<Error> refused = record.refusal(connectors_.fingerprint()))
-      throw *refused;
+    if (const std::optional<Error> refused = connectors_.refusal(record)) throw *refused;
   }
 
   void scan_indices() {

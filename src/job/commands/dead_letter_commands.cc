@@ -10,7 +10,7 @@ namespace {
 
 void for_each_rejecting_sink(OpenedJob& job, const Plan& plan,
                              const std::function<void(Delivery&)>& task) {
-  if (const auto refused = job.record().refusal(job.connectors.fingerprint())) throw *refused;
+  if (const auto refused = job.connectors.refusal(job.record())) throw *refused;
   for (const auto& outlet : make_outlets(job.store(), plan, job.connectors.sinks)) {
     if (outlet->delivery.writes_rejected() > 0) task(outlet->delivery);
   }

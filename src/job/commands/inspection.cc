@@ -77,7 +77,7 @@ Findings check_job(const Plan& plan, const JobOptions& options, const StopSignal
   if (Store::exists(options.state_directory)) {
     const JobRecord record(snapshot.emplace(options).store());
     const bool afresh = connectors.start_afresh(record);
-    if (!afresh) refusal = record.refusal(connectors.fingerprint());
+    if (!afresh) refusal = connectors.refusal(record);
     connectors.prepare(options, record.job_id(), std::filesystem::temp_directory_path());
     if (afresh || refusal) snapshot.reset();
   } else {

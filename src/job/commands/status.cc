@@ -95,7 +95,7 @@ std::vector<Report> report_sources(const Connectors& connectors, const LiveStatu
 
 // The first line of what `run` would refuse with, if it would.
 std::string describe_refusal(const Connectors& connectors, const JobRecord& record) {
-  const std::optional<Error> refused = record.refusal(connectors.fingerprint());
+  const std::optional<Error> refused = connectors.refusal(record);
   if (!refused || connectors.start_afresh(record)) return "";
   const std::string& cause = refused->details().cause;
   const std::size_t details = cause.find(":\n");

@@ -34,6 +34,12 @@ std::vector<std::string> destinations_in(std::string_view fingerprint) {
   return destinations;
 }
 
+std::string without_zone_setting(std::string fingerprint) {
+  const std::size_t at = fingerprint.rfind("\nTime zone ");
+  if (at != std::string::npos) fingerprint.erase(at, fingerprint.find('\n', at + 1) - at);
+  return fingerprint;
+}
+
 std::string lines_only_in(const std::string& text, const std::string& other,
                           std::string_view label) {
   const std::vector<std::string> others = split_list(other, '\n');
@@ -58,7 +64,19 @@ JobRecord::JobRecord(Store& store) : store_(store) {
 }
 
 bool JobRecord::matches(const std::string& fingerprint) const {
-  return store_.note("fingerprint") == fingerprint;
+  const std::optional<std::string> stored = store_.note("fingerprint");
+  if (!stored || zone().empty()) return stored == fingerprint;
+  // The note is the judge of that, so that a script may come to name the zone that it has had.
+  return without_zone_setting(*stored) == without_zone_setting(fingerprint);
+}
+
+std::string JobRecord::zone() const { return store_.note("time zone").value_or(""); }
+
+void JobRecord::set_zone(const std::string& note) {
+  if (note == zone()) return;
+  WriteSet writes;
+  Store::set_note(writes, "time zone", note);
+  store_.commit(writes);
 }
 
 std::string JobRecord::destination_line(std::string_view table, std::string_view destination) {

@@ -34,6 +34,10 @@ class JobRecord {
   bool matches(const std::string& fingerprint) const;
   std::string fingerprint() const;  // Empty if no job has claimed the store.
 
+  // See zone_note(). Empty in a state that has not run since zones are noted.
+  std::string zone() const;
+  void set_zone(const std::string& note);
+
   // How a fingerprint says where a table's rows go.
   static std::string destination_line(std::string_view table, std::string_view destination);
   // Whether the job with that fingerprint writes to any place that this one does.
