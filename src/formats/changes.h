@@ -50,6 +50,7 @@ class Changes {
 
   void clear() {
     list.clear();
+    table = {};
     bytes.clear();
     bad_cells.clear();
     bad_row.reset();
@@ -94,6 +95,7 @@ class Changes {
   }
 
   std::vector<Change> list;
+  std::string_view table;  // In the database, if the message says. See TableNames.
   ByteBuffer bytes;
   std::vector<BadCell> bad_cells;
   std::optional<BadMessage>

@@ -145,6 +145,7 @@ void TableDecoder::decode(const Message& message, const Origin& origin, EventLis
   const bool lenient = format_.value->ignores_parse_errors();
   try {
     read_message(message);
+    if (!changes_.list.empty()) note_table(origin);
     const bool flawed = changes_.first_problem() != nullptr;
     const std::optional<Error> failure =
         flawed && !lenient ? place_faults(message, origin) : std::nullopt;
@@ -163,6 +164,31 @@ void TableDecoder::decode(const Message& message, const Origin& origin, EventLis
     out.events.resize(event_count);
     throw;
   }
+}
+
+inline void TableDecoder::note_table(const Origin& origin) {
+  logged_tables_.add(changes_.table);
+  if (changes_.list.front().op != Op::Truncate) return;
+  const std::string place = origin.describe();
+  logged_tables_.allow_truncate(place);
+  if (truncated_at_.empty()) truncated_at_ = place;
+}
+
+void TableDecoder::merge_tables_into(LoggedTables& earlier) {
+  // The second table came after any truncate, or decode() would have thrown.
+  earlier.add(logged_tables_.first);
+  if (!truncated_at_.empty()) earlier.allow_truncate(std::exchange(truncated_at_, {}));
+  earlier.add(logged_tables_.second);
+}
+
+std::string_view TableDecoder::table_of(std::string_view value) {
+  changes_.clear();
+  try {
+    value_decoder_->decode(padded(value), changes_);
+  } catch (const BadMessage&) {
+    return {};
+  }
+  return changes_.list.empty() ? std::string_view() : changes_.table;
 }
 
 std::string_view TableDecoder::image_key(const Message& message) const {

@@ -10,6 +10,7 @@
 
 #include "engine/event.h"
 #include "formats/failure_tally.h"
+#include "formats/logged_tables.h"
 #include "formats/table_format.h"
 
 namespace millrace {
@@ -53,6 +54,14 @@ class TableDecoder {
   // table right.
   void decode(const Message& message, const Origin& origin, EventList& out);
 
+  // Those of the messages that this copy has decoded. A source restores them with its position.
+  LoggedTables& logged_tables() { return logged_tables_; }
+  // For copies that share a log: adds those to `earlier`, the tables of all that came before.
+  // Throws if they forbid a truncate that this has decoded since the last call.
+  void merge_tables_into(LoggedTables& earlier);
+  // The database table that a message names, if any. It has no other effect.
+  std::string_view table_of(std::string_view value);
+
   // Shared with copies. Ask it before reporting a position.
   FailureTally& tally() const { return *tally_; }
 
@@ -66,6 +75,7 @@ class TableDecoder {
   std::string_view padded(std::string_view bytes);
   void read_message(const Message& message);
   void read_key(const Message& message);
+  void note_table(const Origin& origin);
   std::optional<Error> place_faults(const Message& message, const Origin& origin);
   void emit_undecodable(const Message& message, const Origin& origin, const BadMessage& problem,
                         EventList& out);
@@ -96,6 +106,8 @@ class TableDecoder {
   Changes key_;
   ByteBuffer padding_;
   ByteBuffer physical_;
+  LoggedTables logged_tables_;
+  std::string truncated_at_;  // The origin of the first truncate that is not merged yet.
   std::shared_ptr<FailureTally> tally_;
 };
 

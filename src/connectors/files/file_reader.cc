@@ -122,6 +122,7 @@ void FileReader::read(EventList& out) {
     busy_.pop_front();
     append_events(chunk->events, out);
   }
+  chunk->decoder.merge_tables_into(logged_tables);
   handed_over_ = chunk->offset + chunk->bytes.size();
   spare_.push_back(std::move(chunk));
 }

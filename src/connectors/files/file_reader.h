@@ -38,6 +38,9 @@ class FileReader {
   // Appends the events of the next chunk. Requires !done().
   void read(EventList& out);
 
+  // Of all that has been handed over.
+  LoggedTables logged_tables;
+
   const File& file() const { return *file_; }
   // Everything before this has been handed over.
   std::uint64_t offset() const { return handed_over_; }

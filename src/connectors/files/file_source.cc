@@ -224,12 +224,18 @@ class FileSource : public Source {
       append_int64(bytes, progress.fingerprint);
       append_int64(bytes, progress.interrupted ? 1 : 0);
     }
+    reader_.logged_tables.append_to(bytes);
     return Position(bytes.view());
   }
 
   void restore(const Position& position) {
     for (RowReader fields(position); !fields.done();) {
-      Progress& progress = files_[std::string(fields.next().bytes())];
+      const FieldView name = fields.next();
+      if (name.is_null()) {
+        reader_.logged_tables = LoggedTables::read(fields);
+        break;
+      }
+      Progress& progress = files_[std::string(name.bytes())];
       progress.offset = fields.next().int64();
       progress.fingerprint = fields.next().int64();
       progress.interrupted = fields.next().int64() != 0;

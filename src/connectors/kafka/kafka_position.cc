@@ -12,7 +12,12 @@ KafkaPosition KafkaPosition::parse(const Position& position) {
   if (const FieldView field = fields.next(); !field.is_null())
     result.truncated.sequence = field.int64();
   while (!fields.done()) {
-    const std::string topic(fields.next().bytes());
+    const FieldView name = fields.next();
+    if (name.is_null()) {
+      result.logged_tables = LoggedTables::read(fields);
+      break;
+    }
+    const std::string topic(name.bytes());
     result.topic_ids[topic] = fields.next().bytes();
     for (RowReader partitions(fields.next().bytes()); !partitions.done();) {
       PartitionState& state =
@@ -45,6 +50,7 @@ Position KafkaPosition::serialize() const {
     }
     end_field(bytes, begin);
   }
+  logged_tables.append_to(bytes);
   return Position(bytes.view());
 }
 

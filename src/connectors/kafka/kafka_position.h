@@ -7,6 +7,7 @@
 
 #include "connectors/kafka/kafka_client.h"
 #include "connectors/source.h"
+#include "formats/logged_tables.h"
 
 namespace millrace {
 
@@ -34,6 +35,7 @@ struct KafkaPosition {
   std::map<std::string, std::string> topic_ids;
   std::map<PartitionName, PartitionState> partitions;
   SendTime truncated;
+  LoggedTables logged_tables;
   bool proven = false;  // See FailureTally.
 };
 

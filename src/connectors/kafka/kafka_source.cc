@@ -104,6 +104,7 @@ class KafkaSource : public Source {
       if (unbounded) state.stop = context_.snapshot_only ? state.next : PartitionState::kUnbounded;
     }
     if (unbounded && context_.snapshot_only) options_.stop.kind = OffsetRule::Kind::Latest;
+    reader_.decoder().logged_tables() = position_.logged_tables;
     if (position_.proven) reader_.decoder().tally().assume_proven();
     consumer_.emplace(options_.client, consumer_defaults(context_.memory_bytes), kConsumerSettings,
                       context_.stop);
@@ -240,7 +241,8 @@ class KafkaSource : public Source {
     if (!fetched.active || next <= state.next) return;
     state.next = next;
     moved_ = true;
-    if (!at_end && message.offset < state.stop && !precedes_truncate(message, state)) {
+    if (!at_end && message.offset < state.stop &&
+        (!precedes_truncate(message, state) || is_of_other_table(message))) {
       const std::size_t count = out.events.size();
       reader_.read(message, out);
       for (Event& event : std::span(out.events).subspan(count)) {
@@ -296,6 +298,16 @@ class KafkaSource : public Source {
     fetch_new_partitions();
   }
 
+  // Than the truncated one, which was then the only one that the log had named.
+  bool is_of_other_table(const rd_kafka_message_t& message) {
+    if (message.payload == nullptr) return false;
+    TableDecoder& decoder = reader_.decoder();
+    const std::string_view table =
+        decoder.table_of({static_cast<const char*>(message.payload), message.len});
+    const std::string& truncated = decoder.logged_tables().first;
+    return !table.empty() && !truncated.empty() && table != truncated;
+  }
+
   bool precedes_truncate(const rd_kafka_message_t& message, PartitionState& state) const {
     if (!state.behind_truncate) return false;
     const SendTime& truncated = position_.truncated;
@@ -329,6 +341,7 @@ class KafkaSource : public Source {
     FailureTally& tally = reader_.decoder().tally();
     if (!tally.allows_commit(backlog_.empty())) return;
     position_.proven = tally.is_proven();
+    position_.logged_tables = reader_.decoder().logged_tables();
     out.position = position_.serialize();
     out.caught_up = backlog_.empty();
     out.progress = out.caught_up ? 1 : std::max(0.0, 1 - left / std::max(total, 1.0));

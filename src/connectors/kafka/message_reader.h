@@ -25,6 +25,7 @@ class MessageReader {
   MessageReader(const TableSpec& table, const TableFormat& format, const TimeZone& zone);
 
   const TableDecoder& decoder() const { return decoder_; }
+  TableDecoder& decoder() { return decoder_; }
   void read(const rd_kafka_message_t& message, EventList& out);
 
  private:

@@ -381,11 +381,32 @@ void AvroReader::read_envelope(const AvroType& record, AvroInput& in, Changes& o
     } else if (const AvroType& type = read_branch(*field.type, in);
                field.name == "op" && type.kind == Kind::String) {
       op = in.bytes();
+    } else if (type.kind == Kind::Record && field.name == "source") {
+      out.table = read_table(type, in);
     } else {
       skip(type, in);
     }
   }
   envelope_->add_change(op, before, after, out);
+}
+
+std::string_view AvroReader::read_table(const AvroType& source, AvroInput& in) {
+  std::string_view database;
+  std::string_view schema;
+  std::string_view table;
+  for (const AvroType::Part& field : source.parts) {
+    const AvroType& type = read_branch(*field.type, in);
+    if (type.kind != Kind::String) {
+      skip(type, in);
+      continue;
+    }
+    const std::string_view name = field.name;
+    const std::string_view text = in.bytes();
+    if (name == "db") database = text;
+    if (name == "schema") schema = text;
+    if (name == "table") table = text;
+  }
+  return tables_.of(database, schema, table);
 }
 
 }  // namespace millrace

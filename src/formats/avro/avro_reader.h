@@ -10,6 +10,7 @@
 #include "formats/avro/avro_bytes.h"
 #include "formats/avro/avro_schema.h"
 #include "formats/debezium.h"
+#include "formats/logged_tables.h"
 
 namespace millrace {
 
@@ -29,11 +30,13 @@ class AvroReader {
   class RowPlan;
 
   void read_envelope(const AvroType& record, AvroInput& in, Changes& out);
+  std::string_view read_table(const AvroType& source, AvroInput& in);
 
   AvroSchemaPtr writer_;
   std::unique_ptr<RowPlan> after_;
   std::unique_ptr<RowPlan> before_;
   std::optional<DebeziumEnvelope> envelope_;
+  TableNames tables_;
 };
 
 }  // namespace millrace

@@ -7,6 +7,7 @@
 #include "formats/json/envelope_metadata.h"
 #include "formats/json/json_format.h"
 #include "formats/json/json_shortcut.h"
+#include "formats/logged_tables.h"
 #include "formats/name_pattern.h"
 
 namespace millrace {
@@ -94,6 +95,7 @@ class DataAndOldDecoder : public JsonDecoder {
     std::optional<Op> op;  // None if the message is to be passed over.
     Rows data;
     Rows old;
+    std::string_view table;
   };
 
   void read(std::string_view message, Changes& out) override {
@@ -102,6 +104,7 @@ class DataAndOldDecoder : public JsonDecoder {
     });
     if (!envelope.op) return out.clear();
     add_changes(envelope, out);
+    out.table = envelope.table;
     metadata_.fill(message, out);
   }
 
@@ -132,6 +135,7 @@ class DataAndOldDecoder : public JsonDecoder {
     expect_end();
     const bool wanted = filter_.database.matches(database) && filter_.table.matches(table);
     if (wanted || type.empty()) envelope.op = find_op(type);
+    if (envelope.op) envelope.table = tables_.of(database, {}, table);
     return envelope;
   }
 
@@ -177,6 +181,7 @@ class DataAndOldDecoder : public JsonDecoder {
   JsonRowReader data_reader_;
   JsonRowReader old_reader_;
   EnvelopeMetadata metadata_;
+  TableNames tables_;
   JsonShortcut<Envelope> shortcut_;
 };
 

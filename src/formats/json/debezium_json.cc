@@ -7,6 +7,7 @@
 #include "formats/json/envelope_metadata.h"
 #include "formats/json/json_format.h"
 #include "formats/json/json_shortcut.h"
+#include "formats/logged_tables.h"
 
 namespace millrace {
 namespace {
@@ -115,6 +116,7 @@ class DebeziumJsonDecoder : public ConnectJsonDecoder {
     Changes::RowId before = Changes::kNoRow;
     Changes::RowId after = Changes::kNoRow;
     std::string op;
+    std::string_view table;
     bool is_wrapper = false;
   };
 
@@ -128,6 +130,8 @@ class DebeziumJsonDecoder : public ConnectJsonDecoder {
         payload.after = after_.read_or_null(field.value(), out, recording);
       } else if (has_name(field, "op")) {
         payload.op = string_of(recording.pin(field.value()));
+      } else if (has_name(field, "source")) {
+        payload.table = parse_table(field.value(), recording);
       } else if (has_name(field, "payload")) {
         recording.stop();
         if (outermost) return {.is_wrapper = true};
@@ -137,12 +141,32 @@ class DebeziumJsonDecoder : public ConnectJsonDecoder {
     return payload;
   }
 
+  std::string_view parse_table(ondemand::value& source, JsonRecording& recording) {
+    if (!token_of(source).starts_with('{')) return {};
+    std::string_view database;
+    std::string_view schema;
+    std::string_view table;
+    const auto read_text = [&](ondemand::value& value, std::string_view& text) {
+      const std::string_view token = token_of(value);
+      if (token.starts_with('{') || token.starts_with('[')) return;
+      recording.pin(value);
+      if (token.starts_with('"')) text = string_of(value);
+    };
+    for (ondemand::field field : source.get_object()) {
+      if (has_name(field, "db")) read_text(field.value(), database);
+      if (has_name(field, "schema")) read_text(field.value(), schema);
+      if (has_name(field, "table")) read_text(field.value(), table);
+    }
+    return tables_.of(database, schema, table);
+  }
+
   bool read_payload(std::string_view json, bool outermost, Changes& out) override {
     const Payload& payload = shortcut_.read(json, out, [&](JsonRecording& recording) {
       return parse_payload(json, outermost, recording, out);
     });
     if (payload.is_wrapper) return false;
     envelope_.add_change(payload.op, payload.before, payload.after, out);
+    out.table = payload.table;
     metadata_.fill(json, out);
     for (const MetadataBinding& column : schema_columns_) {
       const std::size_t begin = out.bytes.size();
@@ -160,6 +184,7 @@ class DebeziumJsonDecoder : public ConnectJsonDecoder {
 
   JsonRowReader before_;
   JsonRowReader after_;
+  TableNames tables_;
   JsonShortcut<Payload> shortcut_;
   DebeziumEnvelope envelope_;
   EnvelopeMetadata metadata_;
