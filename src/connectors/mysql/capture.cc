@@ -54,6 +54,7 @@ void Capture::start_over() {
     const TableOptions& options = *table.options;
     if (has_position_ ? !options.append_only : options.loads_existing_rows())
       loaded.push_back(&table);
+    table.is_empty = !has_position_ && !options.loads_existing_rows();
     if (has_position_ && options.append_only) warn_of_skipped_appends(table.name());
   }
   if (start) {
@@ -242,12 +243,11 @@ void Capture::settle_layout(CapturedTable& table) {
 }
 
 void Capture::go_on_without_loading(CapturedTable& table) {
-  if (table.lost_rows) {
-    throw hole_error(fmt::format("Table \"{}\" cannot go on: {}.", table.name(), table.broken));
-  }
+  const std::string& reason = table.broken.empty() ? table.outdated : table.broken;
+  if (table.lost_rows || (!table.outdated.empty() && table.mirrors_rows()))
+    throw unrepaired_error(table.name(), table.options->append_only, reason);
   // In a replay of the past, the present catalog is all that there is to go by.
   const bool is_replay = table.layout_is_ahead;
-  const std::string& reason = table.broken.empty() ? table.outdated : table.broken;
   warn_once(fmt::format("Table \"{}\" holds only what the log shows, which may not be all: {}.",
                         table.name(), reason));
   if (!table.broken.empty() && !is_replay) bind(table);
@@ -264,7 +264,9 @@ void Capture::check_catalog() {
       if (layout && layout->relations == table.layout.relations &&
           layout->ancestors == table.layout.ancestors)
         continue;
-      if (table.broken.empty()) table.broken = "its definition has changed";
+      if (!table.broken.empty()) continue;
+      table.broken = "its definition has changed";
+      table.lost_rows = table.mirrors_rows();
     }
     return;
   }

@@ -124,6 +124,7 @@ void ChangeDecoder::read_rows(const Mapped& mapped, Target& target, const RowsEv
     return mark(table.broken,
                 fmt::format("the log has a change of {} {}", mapped.name.to_string(), obstacle));
   }
+  table.is_empty = false;
   touched_by_[&table - memory_.tables.data()] = parser_.transactions() + 1;
   for (ByteReader in(rows.images); !in.done();) {
     split_image(in, mapped.columns, rows.first_columns, first_image_);
@@ -226,6 +227,9 @@ void ChangeDecoder::apply_to_relation(CapturedTable& table, Relation& relation,
       return forget_layouts();
     }
   }
+  const bool keeps_rows = statement.kind == StatementKind::CreateIfMissing ||
+                          (statement.kind == StatementKind::EditColumns && statement.edits.empty());
+  table.lost_rows |= !keeps_rows && table.mirrors_rows();
   mark(table.broken, fmt::format("a statement has changed {}", relation.name.to_string()));
 }
 
@@ -255,7 +259,9 @@ void ChangeDecoder::on_partial_rollback() {
 
 void ChangeDecoder::on_gap(const std::string& reason) {
   for (CapturedTable& table : memory_.tables) {
-    if (is_live(table)) mark(table.broken, reason);
+    if (!is_live(table)) continue;
+    table.lost_rows = true;
+    mark(table.broken, reason);
   }
 }
 

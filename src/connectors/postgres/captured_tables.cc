@@ -100,8 +100,16 @@ StaleTables CapturedTables::refresh() {
   adopt(std::move(tables), publications ? &*publications : nullptr);
   StaleTables stale;
   for (std::size_t table = 0; table < old.size(); ++table) {
-    std::string reason = find_change((*bound_)[table], old[table].relations,
-                                     memory_.tables[table].relations, publications);
+    const auto find = [&](bool arrivals) {
+      return find_change((*bound_)[table], old[table].relations, memory_.tables[table].relations,
+                         publications, arrivals);
+    };
+    // Rows that come unseen were never promised, but those that were given must stay right.
+    if (options_[table].mirrors_only_log() && memory_.stage == Memory::Stage::Loaded) {
+      if (const std::string harm = find(/*arrivals=*/false); !harm.empty())
+        throw unrepaired_error(options_[table].spec->name, /*append_only=*/false, harm);
+    }
+    std::string reason = find(/*arrivals=*/true);
     if (reason.empty()) continue;
     stale[table] = std::move(reason);
     Findings findings;
@@ -250,12 +258,14 @@ void CapturedTables::require_columns_kept(const Catalog& catalog) const {
 std::string CapturedTables::find_change(const BoundTable& table,
                                         const std::map<std::string, RelationMarks>& old,
                                         const std::map<std::string, RelationMarks>& now,
-                                        const std::optional<Publications>& publications) {
+                                        const std::optional<Publications>& publications,
+                                        bool arrivals) {
   for (const auto& [name, marks] : old) {
     if (!now.contains(name)) return fmt::format("the table {} has gone", name);
   }
   for (const BoundRelation& bound : table.relations) {
     const std::string name = bound.relation.name.to_string();
+    if (!old.contains(name) && !arrivals) continue;
     if (!old.contains(name)) return fmt::format("the table {} has appeared", name);
     const RelationMarks& before = old.at(name);
     const RelationMarks& after = now.at(name);
@@ -263,7 +273,7 @@ std::string CapturedTables::find_change(const BoundTable& table,
       return fmt::format("a column, a type or the key of {} has changed", name);
     }
     if (bound.relation.partitioned) {
-      std::string reason = find_partition_change(table, bound.relation, before, after);
+      std::string reason = find_partition_change(table, bound.relation, before, after, arrivals);
       if (!reason.empty()) return reason;
     } else if (before.heaps != after.heaps) {
       if (before.column_versions != after.column_versions)
@@ -278,7 +288,7 @@ std::string CapturedTables::find_change(const BoundTable& table,
 
 std::string CapturedTables::find_partition_change(const BoundTable& table, const Relation& relation,
                                                   const RelationMarks& old,
-                                                  const RelationMarks& now) {
+                                                  const RelationMarks& now, bool arrivals) {
   const std::string name = relation.name.to_string();
   for (const auto& [oid, mark] : old.heaps) {
     if (!now.heaps.contains(oid) || now.heaps.at(oid) != mark) {
@@ -286,7 +296,7 @@ std::string CapturedTables::find_partition_change(const BoundTable& table, const
     }
   }
   for (const Heap& heap : relation.heaps) {
-    if (old.heaps.contains(heap.oid)) continue;
+    if (!arrivals || old.heaps.contains(heap.oid)) continue;
     // Rows that came unseen and were then deleted would upset the counts of a multiset.
     if (table.facts.identity == RowIdentity::Multiset || !never_had_rows(heap)) {
       return fmt::format("the partition {} has joined {} and is not empty", heap.name.to_string(),

@@ -53,11 +53,13 @@ class CapturedTables {
   void unpublish_departed(const Catalog& catalog);
   void require_no_hole(const Catalog& catalog, const Publications& publications) const;
   void require_columns_kept(const Catalog& catalog) const;
+  // `arrivals` says whether to count changes that only bring rows.
   std::string find_change(const BoundTable& table, const std::map<std::string, RelationMarks>& old,
                           const std::map<std::string, RelationMarks>& now,
-                          const std::optional<Publications>& publications);
+                          const std::optional<Publications>& publications, bool arrivals);
   std::string find_partition_change(const BoundTable& table, const Relation& relation,
-                                    const RelationMarks& old, const RelationMarks& now);
+                                    const RelationMarks& old, const RelationMarks& now,
+                                    bool arrivals);
   bool never_had_rows(const Heap& heap);
 
   Connection& connection_;

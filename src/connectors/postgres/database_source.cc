@@ -217,20 +217,24 @@ StaleTables DatabaseSource::examine_catalog() {
                                                  kCatalogIntervalMin, kCatalogIntervalMax);
   for (const auto& [place, reason] : suspicions.undecodable) {
     if (!options_[place].is_reloadable()) {
-      throw hole_error(
-          fmt::format("Table \"{}\" cannot go on: {}.", options_[place].spec->name, reason));
+      throw unrepaired_error(options_[place].spec->name, options_[place].append_only, reason);
     }
     stale.emplace(place, reason);
   }
-  stale.insert(suspicions.partly_truncated.begin(), suspicions.partly_truncated.end());
+  const auto note_lost_rows = [&](std::size_t place, const std::string& reason) {
+    if (options_[place].mirrors_only_log())
+      throw unrepaired_error(options_[place].spec->name, /*append_only=*/false, reason);
+    stale.emplace(place, reason);
+  };
+  for (const auto& [place, reason] : suspicions.partly_truncated) note_lost_rows(place, reason);
   for (std::size_t place = 0; place < options_.size(); ++place) {
     for (const BoundRelation& bound : (*captured_->bound())[place].relations) {
       const auto seen = suspicions.partitions.find(bound.relation.oid);
       if (seen != suspicions.partitions.end() && !std::ranges::all_of(seen->second, [&](Oid oid) {
             return has_heap(bound.relation, oid);
           })) {
-        stale.emplace(place, fmt::format("a partition of {} has come and gone",
-                                         bound.relation.name.to_string()));
+        note_lost_rows(place, fmt::format("a partition of {} has come and gone",
+                                          bound.relation.name.to_string()));
       }
     }
   }

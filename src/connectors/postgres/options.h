@@ -44,6 +44,7 @@ struct TableOptions {
   bool loads_existing_rows() const { return startup <= StartupMode::Snapshot; }
   // Reading a table again would repeat an append-only one, and give another the rows it left out.
   bool is_reloadable() const { return loads_existing_rows() && !append_only; }
+  bool mirrors_only_log() const { return !loads_existing_rows() && !append_only; }
 };
 
 // Throws script errors.
