@@ -195,3 +195,23 @@ def test_logs_in_to_the_registry_over_tls(topic, make_job, tmp_path):
     assert logged_tuples(job) == [(1,)]
     [request] = registry.requests
     assert request.headers["Authorization"] == "Basic " + base64.b64encode(b"me:a:b").decode()
+
+
+def test_a_truncate_in_a_log_of_two_tables_stops_the_job(topic, registry, make_job):
+    source = record("Source", version="string", ts_ms="long", db="string", table=["null", "string"])
+    schema = record(
+        "Envelope", after=["null", record("Value", id="int")], source=source, op="string"
+    )
+
+    def send(op, table, after=None):
+        source = {"version": "3", "ts_ms": 1, "db": "d", "table": table}
+        topic.produce(registry.encode(schema, {"after": after, "source": source, "op": op}))
+
+    options = registry.options("debezium-avro-confluent")
+    job = make_job(copy_to_log(f"(id INT PRIMARY KEY NOT ENFORCED) {topic.table(options)}"))
+    send("t", "a")
+    send("c", "b", {"id": 1})
+    job.run_once()
+    send("t", "a")
+    assert "such as d.a and d.b" in job.run_once(status=1).stderr
+    assert logged_tuples(job) == [(1,)]

@@ -1,7 +1,5 @@
 """Changes that the log does not show, in tables that the job does not read again by itself."""
 
-import pytest
-
 from support.mysql import Mirror
 
 LATEST = {"scan.startup.mode": "latest-offset"}
@@ -13,8 +11,7 @@ PARTITIONED = """
 ATTACH = "ALTER TABLE t ATTACH PARTITION late FOR VALUES FROM (20) TO (30)"
 
 
-@pytest.mark.parametrize("change", ["TRUNCATE t_low", "ALTER TABLE t ALTER v TYPE int USING -v"])
-def test_postgres_stops_if_written_rows_would_stay_wrong(database, make_mirror, change):
+def test_postgres_stops_if_written_rows_would_stay_wrong(database, make_mirror):
     database.execute(PARTITIONED)
     mirror = make_mirror(options=LATEST)
     mirror.job.run_once()
@@ -22,15 +19,14 @@ def test_postgres_stops_if_written_rows_would_stay_wrong(database, make_mirror, 
     mirror.catch_up()
     database.execute(ATTACH)
     assert "holds only what the log shows" in mirror.job.run_once().stderr
-    database.execute(change)
-    for _ in range(2):
+    for change in "TRUNCATE t_low", "ALTER TABLE t ALTER v TYPE int USING -v":
+        database.execute(change)
         assert "--resnapshot" in mirror.failure()
-    mirror.catch_up("--resnapshot")
-    mirror.catch_up()
+        assert "--resnapshot" in mirror.failure()
+        mirror.catch_up("--resnapshot")
 
 
-@pytest.mark.parametrize("change", ["ALTER TABLE t MODIFY v INT", "DELETE FROM parent"])
-def test_mysql_stops_if_written_rows_would_stay_wrong(mysql_database, index, make_job, change):
+def test_mysql_stops_if_written_rows_would_stay_wrong(mysql_database, index, make_job):
     database = mysql_database
     database.execute("""CREATE TABLE parent (id INT PRIMARY KEY); INSERT INTO parent VALUES (1);
         CREATE TABLE t (id INT PRIMARY KEY, v VARCHAR(9), p INT,
@@ -40,9 +36,11 @@ def test_mysql_stops_if_written_rows_would_stay_wrong(mysql_database, index, mak
     database.execute("INSERT INTO t VALUES (1, '01', 1), (2, '02', NULL)")
     database.execute("CREATE TABLE t2 (id INT PRIMARY KEY, v VARCHAR(9))")
     assert "holds only what the log shows" in mirror.job.run_once().stderr
-    database.execute(change)
-    for _ in range(2):
+    for change, values in [
+        ("DELETE FROM parent", {2: "02"}),
+        ("ALTER TABLE t MODIFY v INT", {2: "2"}),
+    ]:
+        database.execute(change)
         assert "--resnapshot" in mirror.job.run_once(status=1).stderr
-    mirror.job.run_once("--resnapshot")
-    mirror.job.run_once()
-    assert mirror.values() == {row["id"]: str(row["v"]) for row in database.rows("SELECT * FROM t")}
+        mirror.job.run_once("--resnapshot")
+        assert mirror.values() == values

@@ -85,12 +85,11 @@ def test_a_rebuild_moves_documents_to_the_dated_index_of_the_new_zone(index, mak
     job = make_job(f"""CREATE TABLE t ({columns}) {files("in", "debezium-json", WATCHED)};
         CREATE TABLE o ({columns}) {index.sink(dated)};
         INSERT INTO o SELECT * FROM t""")
-    with index.search.index(index.name + "-01") as first:
-        with index.search.index(index.name + "-02") as second:
-            job.env["TZ"] = "Asia/Tokyo"
-            job.run_once()
-            assert list(second.documents()) == ["1"]
-            job.env["TZ"] = "UTC"
-            assert 'what is written to table "o"' in job.run_once(status=None).stderr
-            job.command("rebuild")
-            assert (list(first.documents()), list(second.documents())) == (["1"], [])
+    first, second = (index.search.index(f"{index.name}-{day}") for day in ("01", "02"))
+    job.env["TZ"] = "Asia/Tokyo"
+    job.run_once()
+    assert list(second.documents()) == ["1"]
+    job.env["TZ"] = "UTC"
+    assert 'what is written to table "o"' in job.run_once(status=None).stderr
+    job.command("rebuild")
+    assert (list(first.documents()), list(second.documents())) == (["1"], [])
