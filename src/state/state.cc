@@ -41,7 +41,8 @@ State::State(Store& store, std::size_t memory_bytes, std::launch writer)
       change_bytes_limit_(std::min<std::size_t>(memory_bytes / 8, 512 << 20)),
       evicted_(std::min<std::size_t>(memory_bytes / 12, 1 << 30)) {
   // With room for the batch that crosses the limit.
-  for (WriteSet* writes : {&collecting_, &in_flight_}) writes->reserve(change_bytes_limit_ / 4 * 5);
+  for (WriteSet* writes : {&collecting_, &in_flight_})
+    writes->reserve(std::min(change_bytes_limit_, change_bytes_max() * 2) / 4 * 5);
 }
 
 // A write that fits the processor's cache is the cheapest to sort, but a large state must not end
