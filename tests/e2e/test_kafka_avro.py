@@ -215,3 +215,34 @@ def test_a_truncate_in_a_log_of_two_tables_stops_the_job(topic, registry, make_j
     send("t", "a")
     assert "such as d.a and d.b" in job.run_once(status=1).stderr
     assert logged_tuples(job) == [(1,)]
+
+
+@pytest.mark.parametrize("gateway", [Response(404, "no route"), Response(200, "<html>Log in")])
+def test_a_gateways_answer_is_an_outage_and_makes_no_dead_letter(
+    topic, registry, make_job, gateway
+):
+    topic.produce(registry.encode(record(id="int"), {"id": 1}))
+    registry.handler = lambda _: gateway
+    job = make_job(copy_to_log(f"(id INT) {topic.table(registry.options('avro-confluent'))}"))
+    job.start().wait_for_stderr("Cannot reach the schema registry")
+    registry.handler = registry.answer
+    eventually_equal(lambda: logged_tuples(job), [(1,)], job=job)
+
+
+def test_reads_a_schema_that_refers_to_other_subjects(topic, registry, make_job):
+    def answer(schema, *subjects):
+        references = [{"name": f"shop.{s}", "subject": s, "version": 2} for s in subjects]
+        return Response(200, {"schema": json.dumps(schema), "references": references})
+
+    city = record("City", name="string")
+    answers = {
+        "/schemas/ids/7": answer(record(home="Place", born="shop.City"), "Place", "City"),
+        "/subjects/Place/versions/2?deleted=true": answer(record("Place", city="City"), "City"),
+        "/subjects/City/versions/2?deleted=true": answer(city),
+    }
+    registry.handler = lambda request: answers[request.path]
+    topic.produce(b"\0\0\0\0\7" + bare(city, {"name": "a"}) + bare(city, {"name": "b"}))
+    columns = "home ROW<city ROW<name STRING>>, born ROW<name STRING>"
+    job = make_job(copy_to_log(f"({columns}) {topic.table(registry.options('avro-confluent'))}"))
+    job.run_once()
+    assert logged_tuples(job) == [({"city": {"name": "a"}}, {"name": "b"})]

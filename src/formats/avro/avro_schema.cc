@@ -217,10 +217,13 @@ const AvroType& AvroType::without_null() const {
 
 std::string_view AvroType::kind_name() const { return kKindNames[static_cast<int>(kind)]; }
 
-AvroSchema::AvroSchema(std::string json) : json_(std::move(json)) {
+AvroSchema::AvroSchema(std::string json, std::span<const std::string> references)
+    : json_(std::move(json)) {
   try {
     simdjson::dom::parser parser;
-    root_ = SchemaParser(types_).parse(parser.parse(json_), {});
+    SchemaParser schemas(types_);
+    for (const std::string& reference : references) schemas.parse(parser.parse(reference), {});
+    root_ = schemas.parse(parser.parse(json_), {});
   } catch (const simdjson::simdjson_error&) {
     throw SchemaParser::invalid("it is not the JSON of a schema");
   }

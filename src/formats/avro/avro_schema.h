@@ -54,7 +54,8 @@ struct AvroType {
 class AvroSchema {
  public:
   // Throws BadMessage. The root must be a record, or a union of null and a record.
-  explicit AvroSchema(std::string json);
+  // `references` define types that it uses, each after those that it uses itself.
+  explicit AvroSchema(std::string json, std::span<const std::string> references = {});
   AvroSchema(const AvroSchema&) = delete;
 
   const std::string& json() const { return json_; }

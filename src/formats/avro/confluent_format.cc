@@ -41,7 +41,7 @@ class ConfluentDecoder : public Decoder {
   AvroReader& reader_for(std::uint32_t id) {
     if (const auto found = readers_.find(id); found != readers_.end()) return found->second;
     if (readers_.size() == kReadersMax) readers_.clear();
-    const auto writer = std::make_shared<AvroSchema>(registry_->fetch(id));
+    const AvroSchemaPtr writer = registry_->fetch(id);
     return readers_.try_emplace(id, writer, declared_.get(), spec_, envelope_).first->second;
   }
 

@@ -16,6 +16,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr std::size_t kReferencesMax = 500;
+
 // Options, by the client properties that they stand for.
 const std::map<std::string, std::string> kOptions = {
     {"basic.auth.credentials.source", "basic-auth.credentials-source"},
@@ -42,6 +44,33 @@ std::string describe(const HttpResponse& response) {
   return fmt::format(
       "HTTP {}, {}", response.status,
       abbreviate(field_of<std::string>(response, "message").value_or(response.body), 300));
+}
+
+// A gateway without a route says 404 too, and a login page 200. Were that taken for the lack of a
+// schema, good messages would become dead letters.
+bool is_registrys_verdict(const HttpResponse& response) {
+  if (!response.answered() || response.status >= 500 || response.status == 408 ||
+      response.status == 429)
+    return false;
+  if (!response.ok()) return field_of<std::int64_t>(response, "error_code").has_value();
+  return field_of<std::string>(response, "schema") || field_of<std::uint64_t>(response, "id");
+}
+
+std::vector<std::string> reference_paths(const HttpResponse& response) {
+  simdjson::dom::parser parser;
+  simdjson::dom::array references;
+  if (parser.parse(response.body)["references"].get(references) != simdjson::SUCCESS) return {};
+  std::vector<std::string> paths;
+  for (const simdjson::dom::element reference : references) {
+    std::string_view subject;
+    std::int64_t version = 0;
+    if (reference["subject"].get(subject) != simdjson::SUCCESS ||
+        reference["version"].get(version) != simdjson::SUCCESS)
+      continue;
+    paths.push_back(
+        fmt::format("/subjects/{}/versions/{}?deleted=true", url_encode(subject), version));
+  }
+  return paths;
 }
 
 }  // namespace
@@ -111,7 +140,7 @@ HttpResponse SchemaRegistry::call(const std::string& path, const std::string& bo
            .fix = denied ? "Check the format's options basic-auth.user-info or bearer-auth.token."
                          : "Check the format's options ssl.truststore.* and ssl.keystore.*."});
     }
-    if (response.answered() && response.status < 500 && response.status != 429) return response;
+    if (is_registrys_verdict(response)) return response;
   }
   throw Error({.cause = fmt::format("Cannot reach the schema registry {}: {}.",
                                     mask_secrets(urls_.back()), describe(response)),
@@ -119,8 +148,12 @@ HttpResponse SchemaRegistry::call(const std::string& path, const std::string& bo
                .retry = Retry::Later});
 }
 
-std::string SchemaRegistry::fetch(std::uint32_t id) const {
-  const HttpResponse response = call(fmt::format("/schemas/ids/{}", id), {});
+void SchemaRegistry::collect(const std::string& path, std::uint32_t id, std::set<std::string>& seen,
+                             std::vector<std::string>& schemas) const {
+  if (!seen.insert(path).second) return;
+  if (seen.size() > kReferencesMax)
+    throw BadMessage{fmt::format("Its schema {} refers to over {} others.", id, kReferencesMax)};
+  const HttpResponse response = call(path, {});
   const std::optional<std::string> schema = field_of<std::string>(response, "schema");
   if (!response.ok() || !schema) {
     throw BadMessage{
@@ -129,7 +162,16 @@ std::string SchemaRegistry::fetch(std::uint32_t id) const {
   }
   const std::string kind = field_of<std::string>(response, "schemaType").value_or("AVRO");
   if (kind != "AVRO") throw BadMessage{fmt::format("Its schema {} is {}, not Avro.", id, kind)};
-  return *schema;
+  for (const std::string& reference : reference_paths(response))
+    collect(reference, id, seen, schemas);
+  schemas.push_back(*schema);
+}
+
+AvroSchemaPtr SchemaRegistry::fetch(std::uint32_t id) const {
+  std::set<std::string> seen;
+  std::vector<std::string> schemas;
+  collect(fmt::format("/schemas/ids/{}", id), id, seen, schemas);
+  return std::make_shared<AvroSchema>(schemas.back(), std::span(schemas).first(schemas.size() - 1));
 }
 
 std::uint32_t SchemaRegistry::add(const std::string& subject, const std::string& schema) const {
