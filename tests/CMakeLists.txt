@@ -16,6 +16,8 @@ foreach(layer base types sql functions plan state engine formats connectors job)
   gtest_discover_tests(${layer}_test DISCOVERY_MODE PRE_TEST WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 
+target_link_libraries(connectors_test PRIVATE rdkafka)
+
 # Takes the place of libodpic in the end-to-end tests, which put its folder on LD_LIBRARY_PATH.
 add_library(odpic_stand_in SHARED odpic_stand_in/odpic_stand_in.cc)
 set_target_properties(odpic_stand_in PROPERTIES

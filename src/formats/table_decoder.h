@@ -32,6 +32,7 @@ struct Message {
   std::optional<std::string_view> value;  // None for a tombstone.
   bool padded = false;                    // kMessagePadding bytes past `value` are readable.
   std::span<const Value> metadata;        // One for each of TableFormat::metadata.
+  bool compacted = false;  // Earlier messages with its key may have been dropped unread.
 };
 
 // Turns messages of any format into the events of one table. One thread calls it; another thread
@@ -80,6 +81,7 @@ class TableDecoder {
   void emit_undecodable(const Message& message, const Origin& origin, const BadMessage& problem,
                         EventList& out);
   void emit_loss(const Message& message, EventList& out) const;
+  void make_up_for_compaction(const Message& message, EventList& out);
   void tolerate(const BadMessage& problem, const Origin& origin, std::string_view outcome);
 
   void emit(const Changes::Change& change, const Message& message, EventList& out);

@@ -92,6 +92,31 @@ void TableDecoder::emit_loss(const Message& message, EventList& out) const {
                         .extra = out.add(std::string_view(&use, 1))});
 }
 
+// The message may name a version of its row that never arrived, and a tombstone may be all that is
+// left of a delete.
+void TableDecoder::make_up_for_compaction(const Message& message, EventList& out) {
+  const std::size_t event_count = out.events.size();
+  emit_loss(message, out);
+  if (message.value || format_.upsert) return;
+  if (out.events.size() > event_count) {
+    Event removal = out.events.back();
+    const char use = static_cast<char>(ImageUse::Delete);
+    removal.extra = out.add(std::string_view(&use, 1));  // With the empty image that a loss leaves.
+    return out.events.push_back(removal);
+  }
+  if (identity_ != RowIdentity::Key || !key_decoder_) return;
+  key_.list.clear();
+  try {
+    read_key(message);
+  } catch (const BadMessage&) {
+    return;  // A key that is not the table's names no row.
+  }
+  if (const std::optional<Slice> key = append_key(Changes::kNoRow, out)) {
+    out.events.push_back(
+        {.kind = Event::Kind::Delete, .table = static_cast<std::uint32_t>(table_.id), .key = *key});
+  }
+}
+
 void TableDecoder::tolerate(const BadMessage& problem, const Origin& origin,
                             std::string_view outcome) {
   const std::size_t count = tally_->note_warning();

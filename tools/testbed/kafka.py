@@ -28,6 +28,7 @@ DEFAULT_SETTINGS = {
     # A killed broker may register again only once its old session has expired.
     "broker.session.timeout.ms": "4000",
     "broker.heartbeat.interval.ms": "500",
+    "log.cleaner.backoff.ms": "100",
     "log.cleaner.dedupe.buffer.size": str(4 << 20),
     # Tests write records with old timestamps.
     "log.retention.ms": "-1",

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <set>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "connectors/kafka/consumer_group.h"
@@ -11,6 +14,7 @@ namespace {
 
 using Kind = OffsetRule::Kind;
 
+constexpr std::chrono::seconds kMetadataLag(1);
 constexpr std::string_view kRemedy =
     "Fill the topic again (with Debezium, by a new snapshot), then run `millrace rebuild JOB.sql` "
     "to go on from its earliest message.";
@@ -44,21 +48,25 @@ std::map<std::string, TopicInfo> Assignment::find_topics(bool discover) {
   }
   std::map<std::string, TopicInfo> found = client_.describe_topics({names.begin(), names.end()});
   require_named_topics(found);
-  for (const auto& [name, id] : position_.topic_ids) {
+  const auto is_found = [&](const auto& known) { return found.contains(known.first); };
+  if (!std::ranges::all_of(position_.topic_ids, is_found)) {
+    // Brokers learn of a new topic one after another.
+    if (!client_.stop().sleep_for(kMetadataLag)) throw Stopped();
+    found = client_.describe_topics({names.begin(), names.end()});
+    require_named_topics(found);
+  }
+  for (const auto& [name, id] : std::map(position_.topic_ids)) {
     const auto topic = found.find(name);
     if (topic == found.end()) {
-      if (deleted_.insert(name).second)
-        log::warning(
-            "The topic {} has been deleted. Its rows stay, and its unread messages are lost.",
-            name);
+      report_deletion(name);
+      restart_topic(name, {});
+      position_.topic_ids.erase(name);
     } else if (!id.empty() && !topic->second.id.empty() && topic->second.id != id) {
       report_hole(
           fmt::format("The topic {} is not the one that the job was reading: it has been "
                       "recreated, or this is another cluster.",
                       name));
       restart_topic(name, topic->second);
-    } else {
-      deleted_.erase(name);
     }
   }
   return found;
@@ -80,9 +88,7 @@ std::vector<PartitionName> Assignment::add_partitions(
 
 std::vector<PartitionName> Assignment::partitions() const {
   std::vector<PartitionName> names;
-  for (const auto& [name, state] : position_.partitions) {
-    if (!deleted_.contains(name.topic)) names.push_back(name);
-  }
+  for (const auto& [name, state] : position_.partitions) names.push_back(name);
   return names;
 }
 
@@ -120,6 +126,7 @@ Offsets Assignment::resolve_start(const std::vector<PartitionName>& partitions) 
   Offsets earliest =
       options_.start.kind == Kind::Earliest ? offsets : resolve({Kind::Earliest}, partitions);
   const std::string& reset = options_.client.offset_reset;
+  const Offsets committed = options_.start.kind == Kind::Group ? offsets : Offsets();
   if (options_.start.kind == Kind::Specific) {
     offsets.merge(resolve({Kind::Group}, partitions));
     offsets.insert(earliest.begin(), earliest.end());
@@ -137,7 +144,12 @@ Offsets Assignment::resolve_start(const std::vector<PartitionName>& partitions) 
                               options_.client.group.value_or(""), name.describe()),
          .fix = "Set 'scan.startup.mode' = 'earliest-offset', or 'properties.auto.offset.reset'."});
   }
-  skipped_messages_ = offsets != earliest;
+  for (const auto& [name, offset] : offsets) {
+    const bool by_group = committed.contains(name) && committed.at(name) == offset;
+    if (earliest[name] > 0) skipped_ = std::max(skipped_, Skipped::Expired);
+    if (offset > earliest[name])
+      skipped_ = std::max(skipped_, by_group ? Skipped::ByGroup : Skipped::ByOption);
+  }
   return offsets;
 }
 
@@ -158,6 +170,29 @@ void Assignment::start() {
   starting_ = true;
   check_offsets();
   starting_ = false;
+}
+
+void Assignment::inspect_start(Findings& findings) const {
+  using enum Skipped;
+  if (skipped_ == Nothing) return;
+  const std::string cause = fmt::format(
+      "Reading starts after the beginning of {}, so the table lacks the rows that have not "
+      "changed since.",
+      options_.describe());
+  if (skipped_ == Expired) {
+    findings.warn(cause,
+                  "Its first messages are gone. If no snapshot of the table came after them, "
+                  "fill the topic with one, and set its cleanup.policy to compact.");
+  } else if (skipped_ == ByGroup && options_.start_is_default) {
+    findings.errors.emplace_back(ErrorDetails{
+        .cause =
+            fmt::format("{} The group {} has offsets there, and by default they are the start.",
+                        cause, options_.client.group.value_or("")),
+        .fix = "Set 'scan.startup.mode' = 'earliest-offset' to read all rows, or "
+               "'group-offsets' to do without the earlier ones."});
+  } else {
+    findings.warn(cause, "'scan.startup.mode' = 'earliest-offset' reads them all.");
+  }
 }
 
 void Assignment::resume(bool past_holes) {
@@ -205,6 +240,15 @@ void Assignment::report_hole(std::string cause) const {
       "{} Going on from the earliest message. The lost changes cannot be known, so rows that they "
       "deleted stay.",
       cause);
+}
+
+void Assignment::report_deletion(const std::string& topic) const {
+  const std::string cause = fmt::format(
+      "The topic {} has been deleted, with any messages that the job had not read.", topic);
+  if (past_holes_) return log::warning("{} Going on without it. Its rows stay.", cause);
+  throw Error(
+      {.cause = cause,
+       .fix = "To go on without it and keep its rows, run the job once with --resnapshot."});
 }
 
 void Assignment::restart_topic(const std::string& topic, const TopicInfo& info) {

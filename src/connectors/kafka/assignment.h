@@ -1,6 +1,5 @@
 #pragma once
 
-#include <set>
 #include <string>
 #include <vector>
 
@@ -19,22 +18,25 @@ class Assignment {
 
   // Fills an empty position by the startup and bounded modes.
   void start();
-  // After start(): whether it passed over messages that the topics still hold.
-  bool skipped_messages() const { return skipped_messages_; }
+  // After start(), for a change log: without its beginning, joins and aggregates are wrong.
+  void inspect_start(Findings& findings) const;
   // Checks a stored position, and adds what has appeared since. With `past_holes`, a partition
-  // whose offset is lost goes on from its earliest.
+  // whose offset is lost goes on from its earliest, and a deleted topic is forgotten.
   void resume(bool past_holes);
   // Checks that the topics are the same ones. With `discover`, adds new partitions and topics,
   // which are read from their beginning.
   void refresh(bool discover);
 
-  // Those of the position's partitions whose topics exist.
   std::vector<PartitionName> partitions() const;
   // Throws unless each partition still has its next offset.
   void check_offsets();
 
  private:
+  // Why start() began past a topic's first message. Later reasons hide earlier ones.
+  enum class Skipped { Nothing, Expired, ByOption, ByGroup };
+
   void report_hole(std::string cause) const;
+  void report_deletion(const std::string& topic) const;
   void restart_topic(const std::string& topic, const TopicInfo& info);
   void require_named_topics(const std::map<std::string, TopicInfo>& found);
   std::map<std::string, TopicInfo> find_topics(bool discover);
@@ -47,8 +49,7 @@ class Assignment {
   KafkaPosition& position_;
   bool starting_ = false;
   bool past_holes_ = false;
-  bool skipped_messages_ = false;
-  std::set<std::string> deleted_;  // Topics that matched the pattern.
+  Skipped skipped_ = Skipped::Nothing;
 };
 
 }  // namespace millrace

@@ -28,6 +28,12 @@ rd_kafka_resp_err_t first_error(const rd_kafka_topic_partition_list_t* list) {
   return RD_KAFKA_RESP_ERR_NO_ERROR;
 }
 
+bool is_between_coordinators(rd_kafka_resp_err_t code) {
+  return code == RD_KAFKA_RESP_ERR_NOT_COORDINATOR ||
+         code == RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE ||
+         code == RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS;
+}
+
 }  // namespace
 
 ConsumerGroup::ConsumerGroup(const ClientProperties& properties, std::string name,
@@ -44,9 +50,11 @@ std::map<PartitionName, GroupOffset> ConsumerGroup::offsets(
   rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
   client_.await(action, [&] {
     code = rd_kafka_committed(client_.get(), list.get(), kFetchStepMs);
-    return code != RD_KAFKA_RESP_ERR__TIMED_OUT;
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) code = first_error(list.get());
+    if (!is_between_coordinators(code)) return code != RD_KAFKA_RESP_ERR__TIMED_OUT;
+    client_.stop().sleep_for(std::chrono::milliseconds(100));
+    return false;
   });
-  if (code == RD_KAFKA_RESP_ERR_NO_ERROR) code = first_error(list.get());
   if (code != RD_KAFKA_RESP_ERR_NO_ERROR) throw client_.error(action, code);
   std::map<PartitionName, GroupOffset> found;
   for (const rd_kafka_topic_partition_t& entry : entries(list.get())) {

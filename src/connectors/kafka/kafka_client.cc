@@ -227,6 +227,28 @@ std::map<std::string, TopicInfo> KafkaClient::describe_topics(
   return found;
 }
 
+ClientSettings KafkaClient::topic_settings(const std::string& name) {
+  const std::string action = "read the settings of the topic " + name;
+  const auto answer =
+      request(RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS, action, [&](auto* options, auto* queue) {
+        auto* topic = rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, name.c_str());
+        rd_kafka_DescribeConfigs(get(), &topic, 1, options, queue);
+        rd_kafka_ConfigResource_destroy(topic);
+      });
+  std::size_t count = 0;
+  const auto* topics = rd_kafka_DescribeConfigs_result_resources(answer.get(), &count);
+  const auto code = count == 1 ? rd_kafka_ConfigResource_error(*topics) : RD_KAFKA_RESP_ERR_UNKNOWN;
+  if (is_denial(code)) return {};
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) throw error(action, code);
+  const auto* entries = rd_kafka_ConfigResource_configs(*topics, &count);
+  ClientSettings settings;
+  for (const rd_kafka_ConfigEntry_t* entry : std::span(entries, count)) {
+    if (const char* value = rd_kafka_ConfigEntry_value(entry))
+      settings[rd_kafka_ConfigEntry_name(entry)] = value;
+  }
+  return settings;
+}
+
 Offsets KafkaClient::find_offsets(const std::vector<PartitionName>& partitions, std::int64_t when,
                                   Isolation isolation) {
   if (partitions.empty()) return {};

@@ -18,7 +18,10 @@
 namespace millrace {
 
 struct KafkaDeleter {
-  void operator()(rd_kafka_t* client) const { rd_kafka_destroy(client); }
+  void operator()(rd_kafka_t* client) const {
+    // No client joins a group, and leaving one waits for a coordinator that may be gone.
+    rd_kafka_destroy_flags(client, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+  }
   void operator()(rd_kafka_error_t* error) const { rd_kafka_error_destroy(error); }
   void operator()(rd_kafka_event_t* event) const { rd_kafka_event_destroy(event); }
   void operator()(rd_kafka_message_t* message) const { rd_kafka_message_destroy(message); }
@@ -83,6 +86,8 @@ class KafkaClient {
   std::vector<std::string> list_topics();
   // Leaves out those that do not exist.
   std::map<std::string, TopicInfo> describe_topics(const std::vector<std::string>& names);
+  // Empty if the user may not read them.
+  ClientSettings topic_settings(const std::string& name);
   // For a producer: has the broker create the topic if it is missing and may. Returns how many
   // partitions it has.
   int require_topic(const std::string& name);

@@ -154,6 +154,7 @@ void KafkaOptions::read_scan(OptionReader& options) {
   const std::string to = options.choice(
       "scan.bounded.mode",
       {"unbounded", "latest-offset", "group-offsets", "timestamp", "specific-offsets"});
+  start_is_default = !options.text("scan.startup.mode");
   start = read_rule(options, "scan.startup.", from, topics.size() == 1);
   stop = read_rule(options, "scan.bounded.", to, topics.size() == 1);
   discovery_interval =

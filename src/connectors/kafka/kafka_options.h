@@ -55,6 +55,7 @@ struct KafkaOptions {
   TableFormat format;
 
   OffsetRule start;
+  bool start_is_default = false;
   OffsetRule stop;
   std::chrono::milliseconds discovery_interval{};  // Zero for never.
 

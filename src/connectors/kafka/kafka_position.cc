@@ -11,7 +11,8 @@ KafkaPosition KafkaPosition::parse(const Position& position) {
   result.truncated.timestamp_ms = fields.next().int64();
   if (const FieldView field = fields.next(); !field.is_null())
     result.truncated.sequence = field.int64();
-  while (!fields.done()) {
+  constexpr std::size_t kFieldsPerEntry = 3;  // Of a topic, and of the logged tables.
+  for (auto entries = count_fields(fields.rest()) / kFieldsPerEntry; entries > 0; --entries) {
     const FieldView name = fields.next();
     if (name.is_null()) {
       result.logged_tables = LoggedTables::read(fields);
@@ -28,6 +29,7 @@ KafkaPosition KafkaPosition::parse(const Position& position) {
       state.behind_truncate = partitions.next().int64() != 0;
     }
   }
+  if (!fields.done()) result.caught_up_ms = fields.next().int64();
   return result;
 }
 
@@ -51,6 +53,7 @@ Position KafkaPosition::serialize() const {
     end_field(bytes, begin);
   }
   logged_tables.append_to(bytes);
+  append_int64(bytes, caught_up_ms);
   return Position(bytes.view());
 }
 

@@ -36,6 +36,8 @@ struct KafkaPosition {
   std::map<PartitionName, PartitionState> partitions;
   SendTime truncated;
   LoggedTables logged_tables;
+  // When all was last read, or the first load began. Zero in positions that lack it.
+  std::int64_t caught_up_ms = 0;
   bool proven = false;  // See FailureTally.
 };
 

@@ -13,6 +13,7 @@
 #include <unordered_map>
 
 #include "connectors/kafka/assignment.h"
+#include "connectors/kafka/compaction.h"
 #include "connectors/kafka/group_reporter.h"
 #include "connectors/kafka/kafka.h"
 #include "connectors/kafka/message_reader.h"
@@ -29,6 +30,13 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::milliseconds kCheckSpacing = 20ms;
 constexpr std::chrono::milliseconds kBacklogCheckInterval = 200ms;
 constexpr std::chrono::milliseconds kIdleCheckInterval = 2s;
+// An idle job records this often that it is not away.
+constexpr std::chrono::milliseconds kPresenceInterval = 1min;
+
+std::chrono::milliseconds wall_clock() {
+  return std::chrono::floor<std::chrono::milliseconds>(
+      std::chrono::system_clock::now().time_since_epoch());
+}
 
 ClientSettings consumer_defaults(std::size_t memory_bytes) {
   const std::size_t fetch_bytes = std::clamp<std::size_t>(memory_bytes / 4, 2 << 20, 8 << 20);
@@ -83,12 +91,7 @@ class KafkaSource : public Source {
       findings.warn(fmt::format("There are no {} yet.", name()),
                     "The pattern must match whole names.");
     }
-    if (options_.format.value->is_changelog() && assignment_->skipped_messages()) {
-      findings.warn(fmt::format("Reading starts after the beginning of {}, so the table lacks the "
-                                "rows that have not changed since.",
-                                name()),
-                    "'scan.startup.mode' = 'earliest-offset' reads them all.");
-    }
+    if (has_changes()) assignment_->inspect_start(findings);
   }
 
   bool gives_whole_tables() const override { return whole_; }
@@ -105,6 +108,9 @@ class KafkaSource : public Source {
     }
     if (unbounded && context_.snapshot_only) options_.stop.kind = OffsetRule::Kind::Latest;
     reader_.decoder().logged_tables() = position_.logged_tables;
+    compaction_.emplace(*client_);
+    if (position_.caught_up_ms == 0) position_.caught_up_ms = wall_clock().count();
+    if (position) away_ = since_caught_up();
     if (position_.proven) reader_.decoder().tally().assume_proven();
     consumer_.emplace(options_.client, consumer_defaults(context_.memory_bytes), kConsumerSettings,
                       context_.stop);
@@ -134,6 +140,7 @@ class KafkaSource : public Source {
     } else {
       check_topics(drained ? kIdleCheckInterval : kBacklogCheckInterval);
     }
+    moved_ |= drained && backlog_.empty() && since_caught_up() > kPresenceInterval;
     if (std::exchange(moved_, false)) report(out);
   }
 
@@ -152,9 +159,7 @@ class KafkaSource : public Source {
     }
     if (messages == 0) return {.time = 0ms, .messages = 0};
     if (last_timestamp_ <= 0ms) return {.messages = messages};
-    const auto now = std::chrono::floor<std::chrono::milliseconds>(
-        std::chrono::system_clock::now().time_since_epoch());
-    return {.time = std::max(now - last_timestamp_, 0ms), .messages = messages};
+    return {.time = std::max(wall_clock() - last_timestamp_, 0ms), .messages = messages};
   }
 
   void acknowledge(const Position& position) override {
@@ -171,6 +176,8 @@ class KafkaSource : public Source {
   struct Fetched {
     PartitionState* state = nullptr;
     bool active = false;
+    bool has_gap = false;
+    bool compacted = false;  // Messages since open() may have been compacted away.
   };
 
   // What a partition held at open().
@@ -179,6 +186,14 @@ class KafkaSource : public Source {
     std::int64_t begin;
     std::int64_t end;
   };
+
+  bool has_changes() const {
+    return options_.format.value->is_changelog() || options_.format.upsert;
+  }
+
+  std::chrono::milliseconds since_caught_up() const {
+    return wall_clock() - std::chrono::milliseconds(position_.caught_up_ms);
+  }
 
   void assign(const std::optional<Position>& position) {
     client_.emplace(options_.client, ClientSettings(), kConsumerSettings, context_.stop);
@@ -239,12 +254,13 @@ class KafkaSource : public Source {
     // Transaction markers and compaction leave offsets without a message, which the end passes.
     const std::int64_t next = std::min(at_end ? message.offset : message.offset + 1, state.stop);
     if (!fetched.active || next <= state.next) return;
+    if (message.offset > state.next && !at_end && !fetched.has_gap) note_gap(message, fetched);
     state.next = next;
     moved_ = true;
     if (!at_end && message.offset < state.stop &&
         (!precedes_truncate(message, state) || is_of_other_table(message))) {
       const std::size_t count = out.events.size();
-      reader_.read(message, out);
+      reader_.read(message, fetched.compacted, out);
       for (Event& event : std::span(out.events).subspan(count)) {
         event.partition = state.index;
         event.partitions = static_cast<std::uint32_t>(position_.partitions.size());
@@ -255,6 +271,14 @@ class KafkaSource : public Source {
       }
     }
     if (state.next >= state.stop) stop_fetching(message.rkt, message.partition, fetched);
+  }
+
+  void note_gap(const rd_kafka_message_t& message, Fetched& fetched) {
+    fetched.has_gap = true;
+    if (!has_changes()) return;
+    const PartitionName name{rd_kafka_topic_name(message.rkt), message.partition};
+    fetched.compacted = compaction_->is_compacted(name.topic);
+    if (!backlog_.empty()) compaction_->require_tombstones(name, away_, context_.resnapshot);
   }
 
   void handle_error(const rd_kafka_message_t& message) {
@@ -338,6 +362,7 @@ class KafkaSource : public Source {
       left += static_cast<double>(std::max<std::int64_t>(backlog.end - backlog.state->next, 0));
     }
     if (left == 0) backlog_.clear();
+    if (backlog_.empty()) position_.caught_up_ms = wall_clock().count();
     FailureTally& tally = reader_.decoder().tally();
     if (!tally.allows_commit(backlog_.empty())) return;
     position_.proven = tally.is_proven();
@@ -362,12 +387,14 @@ class KafkaSource : public Source {
   std::optional<KafkaClient> consumer_;
   KafkaPtr<rd_kafka_queue_t> queue_;
   std::optional<Assignment> assignment_;
+  std::optional<CompactionWatch> compaction_;
   std::optional<GroupReporter> reporter_;
   std::unordered_map<rd_kafka_topic_t*, std::vector<Fetched>> fetching_;
   std::vector<Backlog> backlog_;
   bool moved_ = true;  // The position has changed since it was last reported.
   bool whole_ = false;
   std::chrono::milliseconds last_timestamp_{};
+  std::chrono::milliseconds away_{};  // Before open().
   Clock::time_point checked_at_;
   Clock::time_point discovered_at_;
 };

@@ -25,13 +25,14 @@ MessageReader::MessageReader(const TableSpec& table, const TableFormat& format,
   }
 }
 
-void MessageReader::read(const rd_kafka_message_t& message, EventList& out) {
+void MessageReader::read(const rd_kafka_message_t& message, bool compacted, EventList& out) {
   for (const KafkaMetadata which : needed_) {
     metadata_[static_cast<std::size_t>(which)] = metadata_of(message, which);
   }
   decoder_.decode({.key = view_of(message.key, message.key_len),
                    .value = view_of(message.payload, message.len),
-                   .metadata = metadata_},
+                   .metadata = metadata_,
+                   .compacted = compacted},
                   KafkaOrigin(message), out);
 }
 

@@ -26,7 +26,7 @@ class MessageReader {
 
   const TableDecoder& decoder() const { return decoder_; }
   TableDecoder& decoder() { return decoder_; }
-  void read(const rd_kafka_message_t& message, EventList& out);
+  void read(const rd_kafka_message_t& message, bool compacted, EventList& out);
 
  private:
   Value metadata_of(const rd_kafka_message_t& message, KafkaMetadata which);
