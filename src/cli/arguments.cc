@@ -190,9 +190,9 @@ std::variant<Arguments, int> parse_arguments(int count, char** values) {
   check.add_flag("--offline", arguments.offline, "Touch no server");
   check.add_flag("--flink", arguments.flink,
                  "List instead what would keep it from running on Flink");
-  add_script_command(app, arguments, Command::Verify, "verify",
-                     "Compare the index with the query over the sources")
-      .add_flag("--repair", arguments.repair, "Correct the documents that differ, and the state");
+  CLI::App& verify = add_script_command(app, arguments, Command::Verify, "verify",
+                                        "Compare the index with the query over the sources");
+  verify.add_flag("--repair", arguments.repair, "Correct the documents that differ, and the state");
   CLI::App& rebuild =
       add_script_command(app, arguments, Command::Rebuild, "rebuild",
                          "Bring the index to a changed script, or past a hole in the log");
@@ -200,6 +200,12 @@ std::variant<Arguments, int> parse_arguments(int count, char** values) {
                    "Fill a new index and swap it in, even if the present one could be corrected");
   rebuild.add_flag("--resnapshot", arguments.resnapshot,
                    "Read the databases' tables again, even if the stored rows would do");
+  for (CLI::App* command : {&verify, &rebuild}) {
+    command
+        ->add_option("--unknown-documents", arguments.unknown_documents,
+                     "What to do with those that may be another job's")
+        ->transform(CLI::IsMember({"keep", "delete"}, CLI::ignore_case));
+  }
   add_init(app, arguments);
   add_script_command(app, arguments, Command::Explain, "explain", "Print the script's plan");
   add_script_command(app, arguments, Command::Drop, "drop",

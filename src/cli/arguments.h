@@ -38,6 +38,7 @@ struct Arguments {
   std::string listen;
   std::vector<std::string> allowed_hosts;
   std::string log_format = "text";
+  std::string unknown_documents;
   bool repair = false;
   bool new_index = false;
   bool json = false;

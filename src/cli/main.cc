@@ -133,6 +133,11 @@ int check_flink(const Arguments& arguments) {
   return print_findings(report.findings, arguments);
 }
 
+UnknownDocuments unknown_documents(const Arguments& arguments) {
+  if (arguments.unknown_documents.empty()) return UnknownDocuments::Refuse;
+  return arguments.unknown_documents == "keep" ? UnknownDocuments::Keep : UnknownDocuments::Delete;
+}
+
 int verify(const Plan& plan, const JobOptions& options, const Arguments& arguments) {
   const auto print = [&](std::string_view kind, const TableSpec& table, std::string_view id) {
     // An id may hold anything, even a line break.
@@ -140,8 +145,8 @@ int verify(const Plan& plan, const JobOptions& options, const Arguments& argumen
     write_json_string(quoted, id);
     fmt::print("{}\t{}\t{}\n", kind, table.name, quoted.view(1, quoted.size() - 2));
   };
-  const std::uint64_t differences =
-      verify_job(plan, options, arguments.repair, stop_on_signals(), print);
+  const std::uint64_t differences = verify_job(
+      plan, options, arguments.repair, unknown_documents(arguments), stop_on_signals(), print);
   if (differences > 0 && !arguments.repair) return kExitFailure;
   return report_dead_letters(count_dead_letters(plan, options), arguments);
 }
@@ -189,9 +194,10 @@ int execute(const Arguments& arguments) {
     case Command::Verify:
       return verify(script.plan, options, arguments);
     case Command::Rebuild:
-      return report_dead_letters(
-          rebuild_job(script.plan, options, arguments.new_index, stop_on_signals()).dead_letters,
-          arguments);
+      return report_dead_letters(rebuild_job(script.plan, options, arguments.new_index,
+                                             unknown_documents(arguments), stop_on_signals())
+                                     .dead_letters,
+                                 arguments);
     case Command::DeadLetters:
       return handle_dead_letters(script.plan, options, arguments);
     case Command::Explain:

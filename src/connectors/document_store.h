@@ -39,12 +39,22 @@ class DocumentStore {
   using Visitor = std::function<void(std::string_view id, std::string_view body)>;
   virtual void scan(const Visitor& visit) = 0;
 
+  // Whether the destination shows that no other job writes documents like the table's to it. A job
+  // shows there before its first write, so ask after scan().
+  virtual bool is_sole_writer() = 0;
+
   // Finds the documents that have the text as their id, or each of its words at the start of one of
   // theirs, the last written first. It needs no open() and changes nothing.
   virtual FoundDocuments search(const DocumentQuery& query) = 0;
 
   // Whether writing `row` over this document would change nothing. Others' fields do not count.
   virtual bool matches(Row row, std::string_view body) = 0;
+
+  // The document that `row` gives. Any thread may ask.
+  //
+  // A row of NULLs that is followed by such bodies from other tables is a withdrawal. Writing it
+  // gives each column the value that they have for it, and clears the rest.
+  virtual std::string body_of(Row row) const = 0;
 
   // Whether the document has this field, with a value other than null.
   virtual bool has_value(std::string_view body, std::string_view field) = 0;
@@ -55,8 +65,11 @@ class DocumentStore {
   //
   // Until end_rebuild(), searches go on seeing a whole index: where the present one cannot be
   // corrected in place, or with `new_index`, the sink writes to a copy and then swaps that in.
+  // `keeps`, unless it is null, is asked about each document that scan() would show in the old
+  // index and that the copy lacks. It may throw, and nothing is swapped then.
+  using Keeps = std::function<bool(std::string_view id)>;
   virtual std::string begin_rebuild(const std::string& state, bool new_index) = 0;
-  virtual void end_rebuild(std::size_t documents_refused) = 0;
+  virtual void end_rebuild(std::size_t documents_refused, const Keeps& keeps) = 0;
 };
 
 }  // namespace millrace

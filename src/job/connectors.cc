@@ -9,7 +9,6 @@
 #include "connectors/search/search_sink.h"
 #include "job/letter_copier.h"
 #include "job/shard_rules.h"
-#include "job/shared_documents.h"
 #include "job/zone_rules.h"
 #include "plan/planner.h"
 #include "plan/settings.h"
@@ -66,10 +65,6 @@ Connectors::Connectors(const Plan& plan)
   for (const PlannedSink& sink : plan.sinks) {
     sinks.push_back(make_sink(sink.table, sink_context));
     if (sinks.back()->kind() == SinkKind::AppendOnly) require_append_only(sink, facts);
-  }
-  for (const PlannedSink& sink : plan.sinks) {
-    for (const std::size_t other : siblings_of(sink.table.id))
-      SharedDocuments::require_alike_columns(sink.table, plan.sinks[other].table);
   }
   require_splittable(*this);
   // Made only to check its options.

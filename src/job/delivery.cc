@@ -143,11 +143,12 @@ void Delivery::share_documents_with(Delivery& earlier) {
     return;
   if (!earlier.shared_) {
     earlier.shared_ = std::make_shared<SharedDocuments>();
-    earlier.shared_->join({&earlier.table_, &*earlier.delivered_, &earlier.quarantine_}, records_,
-                          clocks_());
+    earlier.shared_->join(
+        {&earlier.table_, earlier.sink_.documents(), &*earlier.delivered_, &earlier.quarantine_},
+        records_, clocks_());
   }
   shared_ = earlier.shared_;
-  shared_->join({&table_, &*delivered_, &quarantine_}, records_, clocks_());
+  shared_->join({&table_, sink_.documents(), &*delivered_, &quarantine_}, records_, clocks_());
   save_records();
 }
 

@@ -59,10 +59,15 @@ void ExpectedResult::compute(const Plan& plan, const StopSignal& stop) {
   }
 }
 
+std::optional<DocumentList> ExpectedResult::delivered(std::size_t sink) {
+  if (!state_) return std::nullopt;
+  return DocumentList::delivered(state_->store(), sink);
+}
+
 DocumentList ExpectedResult::documents(std::size_t sink) {
   if (limitations_[sink].empty())
     return {scratch_->store(), Outbox(scratch_->store(), sink).prefix(1)};
-  if (state_) return DocumentList::delivered(state_->store(), sink);
+  if (const auto written = delivered(sink)) return *written;
   throw Error({.cause = fmt::format(
                    "There is nothing to compare {} with: {}, and the job has no state here.",
                    scratch_->connectors.sinks[sink]->name(), limitations_[sink]),

@@ -24,6 +24,9 @@ class ExpectedResult {
 
   DocumentList documents(std::size_t sink);
 
+  // What the job had delivered when this was made, if it has a state here.
+  std::optional<DocumentList> delivered(std::size_t sink);
+
   // Why the sink's documents are not computed from the sources, or empty if they are.
   const std::string& limitation(std::size_t sink) const { return limitations_[sink]; }
 

@@ -36,7 +36,6 @@ std::vector<std::string> ids_of(const std::vector<Difference>& differences) {
 IndexCopy::IndexCopy(const std::filesystem::path& directory, std::size_t memory_bytes,
                      DocumentStore& index)
     : index_(index),
-
       store_(directory, memory_bytes / 2),
       found_(store_, key_prefix(store_.table("found"), 0)) {
   WriteSet writes;
@@ -61,7 +60,7 @@ bool IndexCopy::has_leftovers(std::string_view body, const TableSpec& table,
 }
 
 void IndexCopy::compare(const TableDocuments& expected, std::span<const TableDocuments> siblings,
-                        bool partial, const Visitor& visit) const {
+                        const Provenance& provenance, const Visitor& visit) const {
   std::vector<Difference> chunk;
 
   const auto add = [&](Difference::Kind kind, std::string_view id) {
@@ -77,9 +76,14 @@ void IndexCopy::compare(const TableDocuments& expected, std::span<const TableDoc
     for (std::size_t at = 0; at < siblings.size(); ++at) {
       if (others[at].has(document.id)) holders.push_back(&siblings[at].table);
     }
-    if (holders.empty()) return add(Difference::Kind::Extra, document.id);
-    if (has_leftovers(document.row, expected.table, holders))
-      add(Difference::Kind::Stale, document.id);
+    if (!holders.empty()) {
+      if (has_leftovers(document.row, expected.table, holders))
+        add(Difference::Kind::Stale, document.id);
+      return;
+    }
+    const Provenance::Verdict verdict = provenance.judge(document.id);
+    if (verdict == Provenance::Verdict::Delete) add(Difference::Kind::Extra, document.id);
+    if (verdict == Provenance::Verdict::Unknown) add(Difference::Kind::Unknown, document.id);
   };
 
   OutboxReader wanted_reader = expected.documents.read();
@@ -92,7 +96,7 @@ void IndexCopy::compare(const TableDocuments& expected, std::span<const TableDoc
       add(Difference::Kind::Missing, wanted->id);
     } else if (order == 0) {
       if (!index_.matches(wanted->row, found->row)) add(Difference::Kind::Stale, wanted->id);
-    } else if (!partial) {
+    } else {
       check_unwanted(*found);
     }
     if (order <= 0) wanted = wanted_reader.next();

@@ -8,12 +8,13 @@
 
 #include "connectors/document_store.h"
 #include "job/document_list.h"
+#include "job/provenance.h"
 #include "plan/table_spec.h"
 
 namespace millrace {
 
 struct Difference {
-  enum class Kind { Missing, Stale, Extra };
+  enum class Kind { Missing, Stale, Extra, Unknown };  // The last may be another job's.
 
   Kind kind;
   std::string id;
@@ -36,18 +37,17 @@ class IndexCopy {
   std::size_t size() const { return size_; }
 
   // Gives the differences in chunks. A document is not extra if one of `siblings`, which are those
-  // of other tables that write to the same index, holds it, nor if `expected` is only `partial`.
+  // of other tables that write to the same index, holds it, nor if `provenance` keeps it.
   // One that only siblings hold is stale if it has a value in a column that they lack.
   using Visitor = std::function<void(std::vector<Difference>)>;
   void compare(const TableDocuments& expected, std::span<const TableDocuments> siblings,
-               bool partial, const Visitor& visit) const;
+               const Provenance& provenance, const Visitor& visit) const;
 
  private:
   bool has_leftovers(std::string_view body, const TableSpec& table,
                      std::span<const TableSpec* const> holders) const;
 
   DocumentStore& index_;
-
   Store store_;
   DocumentList found_;
   std::size_t size_ = 0;

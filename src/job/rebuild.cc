@@ -4,7 +4,8 @@
 //    keeps the rows and positions of the sources that the script still reads in the same way.
 // 2. Those rows are fed to the new plan, and the sources are read up to the present. Nothing is
 //    sent: the result goes into each index's list of delivered documents.
-// 3. Each index is compared with that list and corrected.
+// 3. Each index is compared with that list and corrected. Ids that were delivered before the
+//    rebuild are remembered, to tell the job's own documents from another job's.
 
 #include "job/rebuild.h"
 
@@ -35,8 +36,8 @@ void require_readable_sinks(const Connectors& connectors) {
 
 class Rebuild {
  public:
-  Rebuild(const Plan& plan, const JobOptions& options)
-      : plan_(plan), options_(options), job_(plan, options) {}
+  Rebuild(const Plan& plan, const JobOptions& options, UnknownDocuments unknown)
+      : plan_(plan), options_(options), unknown_(unknown), job_(plan, options) {}
 
   void prepare_state() {
     const JobRecord record = job_.record();
@@ -51,7 +52,7 @@ class Rebuild {
     }
     for (std::size_t source = 0; source < job_.connectors.sources.size(); ++source)
       look_for_hole(source);
-    job_.record().demand_rebuild(kInterrupted);
+    begin();
     job_.record().set_zone(zone_note(plan_.time_zone));
   }
 
@@ -73,12 +74,18 @@ class Rebuild {
         correct(sink, *outlets[sink], new_index, stop);
       dead_letters += outlets[sink]->delivery.writes_rejected();
     }
+    FormerDocuments::forget(job_.store());
     job_.record().demand_rebuild("");
     DeadLetters::list(job_.store(), [&](std::string_view) { ++dead_letters; });
     return dead_letters;
   }
 
  private:
+  void begin() {
+    job_.record().demand_rebuild(kInterrupted);
+    FormerDocuments::remember(job_.store());
+  }
+
   void reset_state() {
     require_readable_sinks(job_.connectors);
     const std::vector<SourceLayout> layouts = job_.connectors.source_layouts();
@@ -101,7 +108,7 @@ class Rebuild {
                   "beginning has expired, undo the changes to the script."});
     }
 
-    job_.record().demand_rebuild(kInterrupted);
+    begin();
     WriteSet writes;
     std::vector<bool> kept = afresh;
     kept.flip();
@@ -110,7 +117,7 @@ class Rebuild {
       if (source >= kept.size() || !kept[source]) JobRecord::erase_position(writes, source);
     }
     job_.store().erase_tables(writes, [&](std::string_view name) {
-      return !DeadLetters::owns_table(name) &&
+      return !DeadLetters::owns_table(name) && !FormerDocuments::owns_table(name) &&
              std::ranges::none_of(kept_, [&](const SourceTable& table) {
                return name.starts_with(source_rows_name(plan_.sources[table.id]) + "/");
              });
@@ -168,9 +175,13 @@ class Rebuild {
     outlet.delivery.take_as_delivered();
   }
 
-  void correct(std::size_t sink, Outlet& outlet, bool new_index, const StopSignal& stop) {
-    DocumentStore& index = *outlet.sink.documents();
-    outlet.delivery.open_for_rebuild(new_index);
+  Provenance provenance_in(Sink& sink) {
+    return {{FormerDocuments::of(job_.store(), sink.name())},
+            Provenance::for_unwritten(unknown_, sink.documents()->is_sole_writer(),
+                                      job_.record().is_partial())};
+  }
+
+  std::size_t write_differences(std::size_t sink, Outlet& outlet, const StopSignal& stop) {
     const std::filesystem::path directory = scratch() / ("index-" + std::to_string(sink));
     std::filesystem::create_directory(directory);
     const auto delivered = [&](std::size_t number) {
@@ -181,21 +192,40 @@ class Rebuild {
     for (const std::size_t other : job_.connectors.siblings_of(sink))
       siblings.push_back(delivered(other));
     std::size_t corrected = 0;
-    IndexCopy(directory, job_.memory.state, index)
-        .compare(delivered(sink), siblings, job_.record().is_partial(),
-                 [&](const std::vector<Difference>& chunk) {
-                   if (stop.requested()) throw Stopped();
-                   outlet.delivery.resend(ids_of(chunk));
-                   corrected += chunk.size();
-                 });
+    const auto write = [&](const std::vector<Difference>& chunk) {
+      if (stop.requested()) throw Stopped();
+      const auto unknown = std::ranges::find(chunk, Difference::Kind::Unknown, &Difference::kind);
+      if (unknown != chunk.end()) throw unknown_document_error(outlet.sink.name(), unknown->id);
+      outlet.delivery.resend(ids_of(chunk));
+      corrected += chunk.size();
+    };
+    {
+      const IndexCopy copy(directory, job_.memory.state, *outlet.sink.documents());
+      copy.compare(delivered(sink), siblings, provenance_in(outlet.sink), write);
+    }
     std::filesystem::remove_all(directory);
-    index.end_rebuild(outlet.delivery.writes_rejected());
+    return corrected;
+  }
+
+  void correct(std::size_t sink, Outlet& outlet, bool new_index, const StopSignal& stop) {
+    using enum Provenance::Verdict;
+    outlet.delivery.open_for_rebuild(new_index);
+    const std::size_t corrected = write_differences(sink, outlet, stop);
+    const Provenance provenance = provenance_in(outlet.sink);
+    const DocumentStore::Keeps keeps = [&](std::string_view id) {
+      const Provenance::Verdict verdict = provenance.judge(id);
+      if (verdict == Unknown) throw unknown_document_error(outlet.sink.name(), id);
+      return verdict == Keep;
+    };
+    outlet.sink.documents()->end_rebuild(outlet.delivery.writes_rejected(),
+                                         provenance.otherwise == Delete ? nullptr : keeps);
     outlet.sink.finish();
     log::info("Rebuilt {}. Documents corrected: {}.", outlet.sink.name(), corrected);
   }
 
   const Plan& plan_;
   const JobOptions options_;
+  const UnknownDocuments unknown_;
   OpenedJob job_;
   std::vector<SourceTable> kept_;
   bool has_hole_ = false;
@@ -204,10 +234,10 @@ class Rebuild {
 }  // namespace
 
 JobOutcome rebuild_job(const Plan& plan, const JobOptions& options, bool new_index,
-                       const StopSignal& stop) {
+                       UnknownDocuments unknown, const StopSignal& stop) {
   JobOptions once = options;
   once.once = true;
-  Rebuild rebuild(plan, once);
+  Rebuild rebuild(plan, once, unknown);
   rebuild.prepare_state();
   rebuild.compute(stop);
   return {.dead_letters = rebuild.correct_indices(new_index, stop)};

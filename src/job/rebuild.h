@@ -1,6 +1,7 @@
 #pragma once
 
 #include "job/job.h"
+#include "job/unknown_documents.h"
 
 namespace millrace {
 
@@ -8,6 +9,6 @@ namespace millrace {
 // differs. With `new_index`, each index is replaced by a new one. If it is interrupted, `run`
 // refuses until it has been run again.
 JobOutcome rebuild_job(const Plan& plan, const JobOptions& options, bool new_index,
-                       const StopSignal& stop);
+                       UnknownDocuments unknown, const StopSignal& stop);
 
 }  // namespace millrace

@@ -82,7 +82,7 @@ void require_same_owners(const Connectors& connectors, const std::string& earlie
                     "script would write documents that now belong to this one.",
                     connectors.sinks[sink]->name(), rule),
         "Stop all shards, run `millrace drop JOB.sql --shard I/N` for each, and then rebuild "
-        "each.");
+        "each with --unknown-documents delete, unless other jobs share the index.");
   }
 }
 

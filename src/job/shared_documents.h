@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "connectors/document_store.h"
 #include "job/document_list.h"
 #include "job/quarantine.h"
 #include "plan/table_spec.h"
@@ -20,12 +21,10 @@ class SharedDocuments {
  public:
   struct Member {
     const TableSpec* table;
+    const DocumentStore* index;
     const DocumentList* delivered;
     Quarantine* quarantine;
   };
-
-  // Throws a script error unless each table could write the other's values in their common columns.
-  static void require_alike_columns(const TableSpec& table, const TableSpec& other);
 
   // All join before any delivers.
   // A repeat that a crash interrupted is known only to its own table's quarantine, so they pool
@@ -38,8 +37,8 @@ class SharedDocuments {
   // A late request of one table can undo the writes of any.
   void suspect(WriteSet& writes, std::string_view id, Moment now);
 
-  // What `table` sends for a removal. If others have the document, that is a row which clears only
-  // the columns that they lack; it lasts until the next call.
+  // What `table` sends for a removal. If others have the document, that is a withdrawal (see
+  // DocumentStore); it lasts until the next call.
   Write withdraw(const TableSpec& table, const Write& removal);
 
  private:

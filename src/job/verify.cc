@@ -27,7 +27,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kKindNames[] = {"missing", "stale", "extra"};
+constexpr std::string_view kKindNames[] = {"missing", "stale", "extra", "extra"};
 
 // Runs a stopped job for as long as a repair needs it.
 class BorrowedJob {
@@ -75,9 +75,11 @@ class WorkFolder {
 
 class Verification {
  public:
-  Verification(const Plan& plan, const JobOptions& options, const StopSignal& stop)
+  Verification(const Plan& plan, const JobOptions& options, UnknownDocuments unknown,
+               const StopSignal& stop)
       : plan_(plan),
         options_(options),
+        unknown_(unknown),
         stop_(stop),
         connectors_(plan),
         folder_(Store::exists(options.state_directory)
@@ -106,7 +108,11 @@ class Verification {
     }
 
     std::uint64_t count = 0;
+    std::optional<Error> doubt;
     const auto report = [&](std::size_t sink, const Difference& difference) {
+      if (difference.kind == Difference::Kind::Unknown && !doubt)
+        doubt = unknown_document_error(name(sink), difference.id);
+      if (doubt && repair) throw *doubt;
       ++count;
       visit(kKindNames[static_cast<int>(difference.kind)], plan_.sinks[sink].table, difference.id);
     };
@@ -115,6 +121,7 @@ class Verification {
     } else {
       for_each_lasting_difference(report);
     }
+    if (doubt) log::warning("{}", doubt->what());
     if (repair) repair_state_and_indices(count > 0);
     if (live_) ask(control::kWatchWrites, {});
     std::size_t documents = 0;
@@ -142,8 +149,9 @@ class Verification {
   void read_state() {
     StateSnapshot state(options_);
     const JobRecord record(state.store());
+    connectors_.prepare(options_, record.job_id(), folder_.path);
     partial_ = record.is_partial();
-    if (partial_)
+    if (partial_ && unknown_ != UnknownDocuments::Delete)
       log::info(
           "The job did not read its sources from their beginning, so no document counts as extra.");
     if (const std::optional<Error> refused = connectors_.refusal(record)) throw *refused;
@@ -168,6 +176,17 @@ class Verification {
     expected_.emplace(plan_, smaller, folder_.path / "expected", stop_);
   }
 
+  Provenance provenance_in(std::size_t sink) {
+    const bool sole_writer = connectors_.sinks[sink]->documents()->is_sole_writer();
+    Provenance provenance{.otherwise = Provenance::for_unwritten(unknown_, sole_writer, partial_)};
+    std::vector<std::size_t> writers = connectors_.siblings_of(sink);
+    writers.push_back(sink);
+    for (const std::size_t writer : writers) {
+      if (const auto written = expected_->delivered(writer)) provenance.written.push_back(*written);
+    }
+    return provenance;
+  }
+
   void for_each_chunk(const std::function<void(std::size_t sink, std::vector<Difference>)>& visit) {
     if (live_) ask(control::kCatchUp);
     for (const std::size_t sink : sinks_) {
@@ -175,7 +194,7 @@ class Verification {
       for (const std::size_t other : connectors_.siblings_of(sink))
         siblings.push_back({plan_.sinks[other].table, expected_->documents(other)});
       copies_.at(sink).compare(
-          {plan_.sinks[sink].table, expected_->documents(sink)}, siblings, partial_,
+          {plan_.sinks[sink].table, expected_->documents(sink)}, siblings, provenance_in(sink),
           [&](std::vector<Difference> chunk) { visit(sink, std::move(chunk)); });
     }
   }
@@ -218,13 +237,15 @@ class Verification {
   void repair_state_and_indices(bool any_differences) {
     ask(control::kResnapshot);
     if (!any_differences) return;
-    for_each_chunk([&](std::size_t sink, const std::vector<Difference>& chunk) {
+    for_each_chunk([&](std::size_t sink, std::vector<Difference> chunk) {
+      std::erase_if(chunk, [](const auto& each) { return each.kind == Difference::Kind::Unknown; });
       ask(control::kRepair, {owner(), sink, ids_of(chunk)});
     });
   }
 
   const Plan& plan_;
   const JobOptions options_;
+  const UnknownDocuments unknown_;
   const StopSignal& stop_;
   Connectors connectors_;
   const WorkFolder folder_;
@@ -239,7 +260,8 @@ class Verification {
 }  // namespace
 
 std::uint64_t verify_job(const Plan& plan, const JobOptions& options, bool repair,
-                         const StopSignal& stop, const DifferenceVisitor& visit) {
+                         UnknownDocuments unknown, const StopSignal& stop,
+                         const DifferenceVisitor& visit) {
   std::optional<BorrowedJob> borrowed;
   if (repair) require_state(options);
   if (repair && !StateDirectory::is_in_use(options.state_directory))
@@ -249,7 +271,7 @@ std::uint64_t verify_job(const Plan& plan, const JobOptions& options, bool repai
          !ask_running_job(options.state_directory, control::kCatchUp, {}, &stop)) {
     if (!stop.sleep_for(std::chrono::milliseconds(50))) throw Stopped();
   }
-  return Verification(plan, options, stop).run(repair, visit);
+  return Verification(plan, options, unknown, stop).run(repair, visit);
 }
 
 }  // namespace millrace

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "job/job.h"
+#include "job/unknown_documents.h"
 
 namespace millrace {
 
@@ -15,6 +16,7 @@ using DifferenceVisitor =
 // Compares each index with the query over the sources, whether or not the job runs, and returns how
 // many documents differ. With `repair` it corrects them, and the job's state.
 std::uint64_t verify_job(const Plan& plan, const JobOptions& options, bool repair,
-                         const StopSignal& stop, const DifferenceVisitor& visit);
+                         UnknownDocuments unknown, const StopSignal& stop,
+                         const DifferenceVisitor& visit);
 
 }  // namespace millrace

@@ -1,5 +1,7 @@
 """Typed mappings, and the same behaviour from each kind of server."""
 
+from unittest.mock import ANY
+
 import pytest
 
 from support import Search
@@ -143,7 +145,20 @@ def test_templates_win_and_other_columns_are_typed(tmp_path, opensearch, index, 
 
     index.request("POST", "_update/1", {"doc": {"rating": 5}})
     job.run_once()
-    assert index.mapping()["_meta"] == {"owner": "shop"}
+    assert index.mapping()["_meta"] == {"owner": "shop", "millrace_writers": ANY}
+
+
+def test_a_blocked_index_is_mapped_once_the_block_is_gone(tmp_path, index, make_job):
+    feed = Feed(tmp_path / "feed", "id INT, seen TIMESTAMP(0)")
+    feed.put({"id": 1, "seen": "2025-03-01 10:00:00"})
+    job = make_job(feed.copy_to(index.sink()))
+    index.create({"settings": {"blocks.read_only": True}})
+    try:
+        assert "cluster_block_exception" in job.run_once(status=1).stderr
+    finally:
+        index.request("PUT", "_settings", {"index.blocks.read_only": False})
+    job.run_once()
+    assert index.mapping()["properties"]["seen"]["type"] == "date"
 
 
 def test_a_strict_mapping_without_a_column_is_refused_by_name(tmp_path, index, make_job):

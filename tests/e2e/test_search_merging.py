@@ -133,12 +133,46 @@ def test_tables_share_documents_however_they_spell_the_host(feed, index, make_jo
     assert index.documents() == {"1": {"id": 1, "name": "b", "of_a": None}}
 
 
-def test_a_shared_field_must_have_alike_types(feed, index, make_job):
-    job = make_job(two_tables(feed, index.sink(), index.sink(), b_name="INT"))
+def test_tables_may_give_a_shared_field_unlike_types(feed, index, make_job):
+    columns = "id {}, name {}, price {}, seen {}, place ROW<floor {}>"
+    a = columns.format("INT", "INT", "INT", "DATE", "INT")
+    b = columns.format("BIGINT", "STRING", "DECIMAL(4, 1)", "TIMESTAMP(0)", "DOUBLE")
+    job = make_job(f"""{feed.table()}
+        {create_table("a", a, "id", index.sink())} {create_table("b", b, "id", index.sink())}
+        INSERT INTO a SELECT id, 1, 1, DATE '2025-03-01', ROW(1) FROM source WHERE name LIKE '%a%';
+        INSERT INTO b SELECT id, 'x', 2.5, TIMESTAMP '2025-03-01 10:00:00', ROW(0.5)
+          FROM source WHERE name LIKE '%b%'""")
+    for names in (["ab", "ab"], ["a", "b"]):
+        feed.put(*({"id": id, "name": name} for id, name in enumerate(names)))
+        job.run_once()
+    assert index.documents() == by_id(
+        [
+            {"id": 0, "name": 1, "price": 1, "seen": "2025-03-01", "place": {"floor": 1}},
+            {
+                "id": 1,
+                "name": "x",
+                "price": 2.5,
+                "seen": "2025-03-01 10:00:00",
+                "place": {"floor": 0.5},
+            },
+        ]
+    )
+    fields = index.mapping()["properties"]
+    fields["floor"] = fields.pop("place")["properties"]["floor"]
+    types = {"id": "long", "name": "text", "price": "double", "seen": "date", "floor": "double"}
+    assert {name: field["type"] for name, field in fields.items()} == types
+    job.command("verify")
+
+
+def test_a_shared_field_cannot_be_both_an_object_and_a_value(feed, index, make_job):
+    def script(b_sink):
+        text = two_tables(feed, index.sink(), b_sink, b_name="ROW<n STRING>")
+        return text.replace("CAST(name AS", "CAST(ROW(name) AS")
+
+    job = make_job(script(index.sink()))
     refused = job.command("check", "--offline", status=2).stderr
-    assert 'The field "name" is STRING in table "a" and INT in table "b"' in refused
-    other_cluster = index.sink({"hosts": index.search.url + "/other"})
-    job.write(two_tables(feed, index.sink(), other_cluster, b_name="INT"))
+    assert 'The field "name" is STRING in table "a" and ROW<' in refused
+    job.write(script(index.sink({"hosts": index.search.url + "/other"})))
     job.command("check", "--offline")
 
 
@@ -192,6 +226,15 @@ def test_wide_decimals_stay_exact_when_merged(tmp_path, index, proxy, make_job):
     assert source_text(index, 1) == f'{{"id":1,"total":{wide},"theirs":[98765432109876543.21]}}'
     assert source_text(index, 2) == f'{{"id":2,"total":{wide},"rating":5}}'
     assert [action.kind for action in proxy.actions() if action.id == "3"] == ["update"]
+
+
+def test_another_jobs_wide_decimals_stay_exact(tmp_path, feed, index, make_job):
+    totals = Feed(tmp_path / "totals", "id INT, total DECIMAL(38, 2)")
+    totals.put({"id": 1, "total": "12345678901234567.89"})
+    make_job(totals.copy_to(index.sink({"sink.write-mode": "merge"})), name="totals").run_once()
+    feed.put(*numbered(1))
+    make_job(feed.copy_to(index.sink())).run_once()
+    assert source_text(index, 1) == '{"id":1,"name":"a","total":12345678901234567.89}'
 
 
 def test_a_user_who_may_only_write_merges_and_is_warned(feed, index, proxy, make_job):

@@ -3,6 +3,7 @@
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import ANY
 
 import pytest
 
@@ -54,7 +55,8 @@ def test_a_new_index_keeps_what_users_and_other_writers_put_there(feed, index, m
     [(name, rebuilt)] = index.search.request("GET", f"{index.name}*").items()
     assert name.startswith(f"{index.name}-rebuilt-")
     fields = {"id": {"type": "integer"}, "name": {"type": "integer"}, "note": note}
-    assert rebuilt["mappings"] == {"_meta": {"owner": "shop"}, "properties": fields}
+    meta = {"owner": "shop", "millrace_writers": ANY}
+    assert rebuilt["mappings"] == {"_meta": meta, "properties": fields}
     assert rebuilt["settings"]["index"]["number_of_shards"] == "2"
     assert rebuilt["settings"]["index"]["refresh_interval"] == "7s"
     assert index.search.index(f"{index.name}-few").count() == 1

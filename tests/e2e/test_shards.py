@@ -312,7 +312,7 @@ def test_rebuild_refuses_another_shard_key_until_the_shard_is_dropped(
     job.write(script("t.tag"))
     assert "changes the shard key" in job.command("rebuild", "--shard", "1/2", status=2).stderr
     run_all(job, "drop", HALVES)
-    run_all(job, "rebuild", HALVES)
+    run_all(job, "rebuild", HALVES, "--unknown-documents", "delete")
     assert set(index.documents()) == {f"{n}_{n + 1}" for n in range(1, 13)}
 
 

@@ -137,5 +137,13 @@ def test_job_that_started_late_deletes_no_earlier_documents(database, index, mak
     job.run_once()
     database.execute("INSERT INTO orders VALUES (30, 1, 1, '')")
     assert job.command("verify", "--repair").stdout == ""
-    job.command("rebuild")
-    assert sorted(index.documents()) == ["1", "30"]
+    for way in ([], ["--new-index"]):
+        job.command("rebuild", *way)
+        assert sorted(index.documents()) == ["1", "30"]
+
+
+def test_an_index_with_a_small_result_window_is_read_whole(database, index, make_job):
+    index.create({"settings": {"max_result_window": 7}})
+    job = make_job(Shop(database, index, 20).script())
+    job.run_once()
+    assert "Documents read: 20." in job.command("verify").stderr

@@ -5,19 +5,24 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "connectors/search/document_text.h"
+#include "connectors/search/mapping.h"
 #include "types/number_text.h"
 
 namespace millrace::search {
 namespace {
 
 constexpr std::size_t kIdBytesMax = 512;
-constexpr int kDoubleDigits = 15;
 constexpr Int128 kDoubleLimit = 1'000'000'000'000'000;
 
 bool has_wide_digits(Int128 unscaled) {
   if (unscaled < 0) unscaled = -unscaled;
   while (unscaled >= kDoubleLimit && unscaled % 10 == 0) unscaled /= 10;
   return unscaled >= kDoubleLimit;
+}
+
+bool writes_wide_decimals(const TableSpec* table) {
+  return can_hold_wide_decimal(Type::row(table->schema()));
 }
 
 // The parts of every nested value take the types of its fields in turn.
@@ -80,17 +85,13 @@ void append_routing(ByteBuffer& out, std::string_view text) {
   }
 }
 
-bool can_hold_wide_decimal(const Type& type) {
-  if (type.id == TypeId::Decimal) return type.precision > kDoubleDigits;
-  return std::ranges::any_of(type.fields, can_hold_wide_decimal, &Field::type);
-}
-
 ActionWriter::ActionWriter(const TableSpec& table, const Settings& settings,
-                           bool others_write_decimals)
+                           std::span<const TableSpec* const> siblings)
     : settings_(settings),
       row_type_(Type::row(table.schema())),
       json_(row_type_, settings.json),
-      others_write_decimals_(others_write_decimals),
+      has_siblings_(!siblings.empty()),
+      others_write_decimals_(std::ranges::any_of(siblings, writes_wide_decimals)),
       has_wide_decimals_(can_hold_wide_decimal(row_type_)),
       script_opening_(make_script_opening(row_type_.fields, settings.json)) {
   for (const ColumnSpec& column : table.columns) column_names_.push_back(column.name);
@@ -140,9 +141,10 @@ std::string ActionWriter::address_fault(const Write& write) const {
 bool ActionWriter::must_read(const Write& write, const Method& method) const {
   if (write.removal) return settings_.routing_column.has_value();
   if (method.replace) return false;
-  return settings_.routing_column.has_value() || others_write_decimals_ ||
+  return settings_.routing_column.has_value() || others_write_decimals_ || method.exact ||
          (!method.scripts && !script_opening_.empty()) ||
-         (has_wide_decimals_ && holds_wide_decimal(write.row, row_type_));
+         (has_wide_decimals_ && !is_withdrawal(write.row) &&
+          holds_wide_decimal(write.row, row_type_));
 }
 
 bool ActionWriter::is_needless(const Write& write, const StoredDocument& stored) const {
@@ -158,7 +160,9 @@ std::string ActionWriter::append(ByteBuffer& out, const Write& write, const Meth
   const std::string_view ending = begin_action(out, write, method, stored);
   if (write.removal) return {};
   const std::size_t object_begin = out.size();
-  if (const std::string_view reason = json_.write_row(out, write.row); !reason.empty()) {
+  if (is_withdrawal(write.row)) {
+    write_withdrawal(out, write.row);
+  } else if (const std::string_view reason = json_.write_row(out, write.row); !reason.empty()) {
     out.truncate(action_begin);
     return explain_fault(write.row, reason);
   }
@@ -216,6 +220,31 @@ std::string ActionWriter::path(const Method& method) const {
   if (!settings_.index.is_fixed()) return {};
   const std::string index = "/" + url_encode(settings_.index.pattern());
   return method.typed ? index + "/" + url_encode(settings_.document_type) : index;
+}
+
+bool ActionWriter::is_withdrawal(Row row) const {
+  return has_siblings_ && count_fields(row) > column_names_.size();
+}
+
+// Values are copied as text, since the tables may give a field different types or styles.
+void ActionWriter::write_withdrawal(ByteBuffer& out, Row row) const {
+  std::vector<std::string> values(column_names_.size(),
+                                  settings_.json.omit_null_fields ? "" : "null");
+  thread_local DocumentReader reader;
+  RowReader bodies(row);
+  for (bodies.skip(values.size()); !bodies.done();) {
+    for (const auto& [name, value] : reader.members(bodies.next().bytes())) {
+      const auto column = std::ranges::find(column_names_, name);
+      if (column != column_names_.end()) values[column - column_names_.begin()] = value;
+    }
+  }
+  ByteBuffer members;
+  for (std::size_t at = 0; at < values.size(); ++at) {
+    if (!values[at].empty()) append_member(members, column_names_[at], values[at]);
+  }
+  const std::size_t begin = out.size();
+  out.append("{}");
+  add_other_fields(out, begin, members.view());
 }
 
 std::string ActionWriter::explain_fault(Row row, std::string_view reason) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,7 @@ struct Method {
   bool replace = false;
   bool scripts = true;  // Whether the server runs Painless for us.
   bool typed = false;   // Whether the server wants a mapping type.
+  bool exact = false;   // Whether another job's numbers may be too wide for a double.
   std::uint64_t version = 0;
 
   bool operator==(const Method&) const = default;
@@ -45,8 +47,8 @@ struct Method {
 // then read too, because an update would leave the old routing in place.
 class ActionWriter {
  public:
-  // With `others_write_decimals`, fields that are not ours may also be too wide for a double.
-  ActionWriter(const TableSpec& table, const Settings& settings, bool others_write_decimals);
+  ActionWriter(const TableSpec& table, const Settings& settings,
+               std::span<const TableSpec* const> siblings);
 
   // Appends what precedes the document's own id.
   void append_place(Row row, ByteBuffer& out) const;
@@ -77,18 +79,18 @@ class ActionWriter {
   // Returns the text that follows the row's JSON.
   std::string_view begin_action(ByteBuffer& out, const Write& write, const Method& method,
                                 const StoredDocument* stored) const;
+  bool is_withdrawal(Row row) const;
+  void write_withdrawal(ByteBuffer& out, Row row) const;
   std::string explain_fault(Row row, std::string_view reason) const;
 
   const Settings& settings_;
   const Type row_type_;
   const JsonWriter json_;
-  const bool others_write_decimals_;
+  const bool has_siblings_;
+  const bool others_write_decimals_;  // Which may be too wide for a double.
   const bool has_wide_decimals_;
   std::vector<std::string> column_names_;
   std::string script_opening_;  // Empty if a partial update will do.
 };
-
-// Whether values of this type can have more digits than a double keeps.
-bool can_hold_wide_decimal(const Type& type);
 
 }  // namespace millrace::search

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 
+#include "connectors/search/action_writer.h"
 #include "connectors/search/scroll.h"
 
 namespace millrace::search {
 namespace {
 
 struct Carried {
+  const Hit* hit;
   std::string address;  // `{"_id":"7"}`
   std::string fields;   // `,"name":value` for each.
   bool whole = false;   // The table never wrote this document.
@@ -29,8 +31,14 @@ std::string address_of(const Hit& hit, bool routed) {
 
 class Carrier {
  public:
-  Carrier(const SinkParts& sink, const Ownership& ownership, const std::string& copy)
-      : sink_(sink), ownership_(ownership), copy_(copy), path_("/" + url_encode(copy)) {
+  Carrier(const SinkParts& sink, const Ownership& ownership, const SinkState& state,
+          const DocumentStore::Keeps& keeps)
+      : sink_(sink),
+        ownership_(ownership),
+        keeps_(keeps),
+        was_routed_(!state.routing.empty()),
+        copy_(state.copy),
+        path_("/" + url_encode(copy_)) {
     if (sink.indices.server().has_mapping_types())
       path_ += "/" + url_encode(sink.settings.document_type);
   }
@@ -38,18 +46,30 @@ class Carrier {
   void carry(std::span<const Hit> hits) {
     std::vector<Carried> documents;
     for (const Hit& hit : hits) {
-      const auto members = reader_.members(hit.source);
-      const bool whole = !ownership_.wrote(members);
-      std::string fields =
-          write_fields(members, [&](auto name) { return whole || !ownership_.owns(name); });
-      if (fields.empty()) continue;
-      documents.push_back(
-          {address_of(hit, whole || sink_.settings.routing_column), std::move(fields), whole});
+      Carried document = take(hit, !ownership_.wrote(reader_.members(hit.source)));
+      if (keeps_ || !document.fields.empty()) documents.push_back(std::move(document));
     }
     if (!documents.empty()) write(documents, read_copies(documents));
   }
 
  private:
+  Carried take(const Hit& hit, bool whole) {
+    const auto is_carried = [&](std::string_view name) { return whole || !ownership_.owns(name); };
+    return {&hit, address_of(hit, whole || sink_.settings.routing_column),
+            write_fields(reader_.members(hit.source), is_carried), whole};
+  }
+
+  // As the job knew it when it wrote the old index.
+  std::string former_id(const Hit& hit) const {
+    ByteBuffer id;
+    if (was_routed_) {
+      append_routing(id, hit.routing);
+      id.push_back('/');
+    }
+    id.append(hit.id);
+    return std::string(id.view());
+  }
+
   static std::string write_fields(std::span<const DocumentReader::Member> members,
                                   const auto& wanted) {
     ByteBuffer text;
@@ -79,13 +99,18 @@ class Carrier {
                                  [&](auto name) { return !ownership_.owns(name); });
   }
 
-  void write(const std::vector<Carried>& documents, const std::vector<StoredDocument>& copies) {
+  void write(std::vector<Carried>& documents, const std::vector<StoredDocument>& copies) {
     std::string actions;
     std::size_t count = 0;
     for (std::size_t at = 0; at < documents.size(); ++at) {
-      if (!copies[at].found && !documents[at].whole) continue;  // Its row has left the result.
-      actions += fmt::format("{{\"index\":{}}}\n{{{}}}\n", documents[at].address,
-                             combine(documents[at], copies[at]).substr(1));
+      Carried& document = documents[at];
+      if (!copies[at].found && !document.whole) {
+        if (!keeps_ || !keeps_(former_id(*document.hit))) continue;  // Its row has left the result.
+        document = take(*document.hit, /*whole=*/true);
+      }
+      if (document.fields.empty()) continue;
+      actions += fmt::format("{{\"index\":{}}}\n{{{}}}\n", document.address,
+                             combine(document, copies[at]).substr(1));
       ++count;
     }
     if (count == 0) return;
@@ -100,6 +125,8 @@ class Carrier {
 
   const SinkParts& sink_;
   const Ownership& ownership_;
+  const DocumentStore::Keeps& keeps_;
+  const bool was_routed_;
   const std::string& copy_;
   std::string path_;
   DocumentReader reader_;
@@ -108,8 +135,8 @@ class Carrier {
 }  // namespace
 
 void carry_over(const SinkParts& sink, const Ownership& ownership, const std::string& old,
-                const std::string& copy) {
-  Carrier carrier(sink, ownership, copy);
+                const SinkState& state, const DocumentStore::Keeps& keeps) {
+  Carrier carrier(sink, ownership, state, keeps);
   scroll_through(sink.settings.connection, sink.stop, old,
                  [&](std::span<const Hit> hits) { carrier.carry(hits); });
 }

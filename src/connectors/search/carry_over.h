@@ -6,9 +6,10 @@
 
 namespace millrace::search {
 
-// Adds to the index `copy`, which holds the table's right documents, what other writers put into
-// the index `old`: their fields in those documents, and their own documents. Can be repeated.
+// Adds to the state's copy, which holds the table's right documents, what other writers put into
+// the index `old`: their fields in those documents, their own documents, and those that `keeps`
+// chooses. Can be repeated.
 void carry_over(const SinkParts& sink, const Ownership& ownership, const std::string& old,
-                const std::string& copy);
+                const SinkState& state, const DocumentStore::Keeps& keeps);
 
 }  // namespace millrace::search

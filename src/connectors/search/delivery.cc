@@ -71,6 +71,7 @@ class Delivery {
     return {.replace = to_.indices.may_replace(),
             .scripts = to_.runs_scripts,
             .typed = to_.indices.server().has_mapping_types(),
+            .exact = to_.indices.has_others_wide_decimals(),
             .version = batch.unversioned ? 0 : shipment_.version()};
   }
 

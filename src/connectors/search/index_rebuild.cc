@@ -103,15 +103,16 @@ bool swap_in(const SinkParts& sink, const std::string& copy,
 }
 
 void replace_index(const SinkParts& sink, SinkState state, const IndexDescription& old,
-                   std::size_t refused) {
+                   std::size_t refused, const DocumentStore::Keeps& keeps) {
   Ownership ownership(sink.table);
   Schema ours = sink.table.schema();
   for (const Json former = parse_fields(state); const auto& field : former.items()) {
     ownership.add_former_column(field.key());
     ours.push_back({field.key()});
   }
-  const bool shared = !shows_no_other_writer(ours, old.mapping);
-  if (shared && refused > 0) {
+  const bool has_other_fields = !shows_no_other_writer(ours, old.mapping);
+  const bool shared = has_other_fields || keeps;
+  if (has_other_fields && refused > 0) {
     throw Error({.cause = fmt::format("Index {} refused {} documents, whose other writers' fields "
                                       "would be lost with the old index.",
                                       state.copy, refused),
@@ -122,10 +123,10 @@ void replace_index(const SinkParts& sink, SinkState state, const IndexDescriptio
     if (shared) {
       state.carried = true;
       sink.indices.move_on(state);
-      log::info("Copying other writers' fields. Index {} takes no writes until the rebuild ends.",
+      log::info("Copying what others wrote. Index {} takes no writes until the rebuild ends.",
                 old.name);
       set_write_block(sink, old.name, true);
-      carry_over(sink, ownership, old.name, state.copy);
+      carry_over(sink, ownership, old.name, state, keeps);
     }
     if (!swap_in(sink, state.copy, old)) return;
   } catch (const Error&) {
@@ -193,7 +194,8 @@ std::string begin_index_rebuild(const SinkParts& sink, const std::string& saved,
   return SinkState{.fields = before.fields, .routing = before.routing, .copy = copy}.pack();
 }
 
-void end_index_rebuild(const SinkParts& sink, std::size_t refused) {
+void end_index_rebuild(const SinkParts& sink, std::size_t refused,
+                       const DocumentStore::Keeps& keeps) {
   sink.indices.check_again();
   const SinkState state = sink.indices.state();
   if (state.copy.empty()) return;
@@ -202,7 +204,7 @@ void end_index_rebuild(const SinkParts& sink, std::size_t refused) {
   if (!old) {
     swap_in(sink, state.copy, old);
   } else if (old->name != state.copy) {
-    replace_index(sink, state, *old, refused);
+    replace_index(sink, state, *old, refused, keeps);
   }
   SinkState after = sink.indices.present_layout();
   after.uuids[name] = state.uuids.at(state.copy);

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "connectors/document_store.h"
 #include "connectors/search/index_watch.h"
 #include "connectors/search/ownership.h"
 #include "plan/sharding.h"
@@ -24,6 +25,7 @@ struct SinkParts {
 
 // See DocumentStore.
 std::string begin_index_rebuild(const SinkParts& sink, const std::string& saved, bool new_index);
-void end_index_rebuild(const SinkParts& sink, std::size_t refused);
+void end_index_rebuild(const SinkParts& sink, std::size_t refused,
+                       const DocumentStore::Keeps& keeps);
 
 }  // namespace millrace::search

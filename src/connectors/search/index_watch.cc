@@ -1,13 +1,11 @@
 #include "connectors/search/index_watch.h"
 
 #include <algorithm>
-#include <mutex>
 
 #include "base/hash.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "connectors/search/index_description.h"
-#include "connectors/search/privileges.h"
+#include "connectors/search/siblings.h"
 #include "plan/shard.h"
 
 namespace millrace::search {
@@ -24,42 +22,23 @@ constexpr const char* kPatternKey = "millrace_pattern";
 
 const Json& claim_in(const Json& mapping) { return member(member(mapping, "_meta"), kClaimKey); }
 
+const Json& marks_in(const Json& mapping) {
+  return member(member(mapping, "_meta"), WriterMarks::kKey);
+}
+
 }  // namespace
 
 IndexWatch::IndexWatch(const TableSpec& table, Settings& settings, const ConnectorContext& context,
-                       Cluster& cluster, bool has_sibling)
+                       Cluster& cluster, std::span<const TableSpec* const> siblings)
     : table_(table),
       settings_(settings),
       context_(context),
       cluster_(cluster),
-      columns_(table.schema()),
+      columns_(columns_to_map(table, siblings)),
+      marks_(table, context),
       style_{.iso_timestamps = settings.json.iso_timestamps},
       may_replace_(settings.write_mode == WriteMode::Replace ||
-                   (settings.write_mode == WriteMode::Auto && !has_sibling)) {}
-
-void IndexWatch::inspect(const std::string& state, Findings& findings) {
-  take_state(SinkState::unpack(state));
-  identify();
-  if (!settings_.index.is_fixed()) return;
-  const std::string& name = settings_.index.pattern();
-  findings_ = &findings;
-  bool missing = false;
-  findings.attempt([&] {
-    const std::map<std::string, Description> found = describe_all({name});
-    if (blind_) return;
-    missing = found.empty();
-    const Description* index = missing ? nullptr : &found.begin()->second;
-    findings.attempt([&] { require_same(name, index); });
-    if (index) inspect_write_mode(name, index->mapping);
-    if (index && !state_.uuids.contains(name)) inspect_leftovers(name);
-    inspect_mapping(name, index ? index->mapping : from_templates(name).mapping);
-  });
-  findings_ = nullptr;
-  const HttpSettings& http = settings_.connection.http;
-  if (!server().opensearch && (!http.username.empty() || !http.headers.empty())) {
-    inspect_privileges(cluster_, name, missing, findings);
-  }
-}
+                   (settings.write_mode == WriteMode::Auto && siblings.empty())) {}
 
 void IndexWatch::open(const std::string& state, std::function<void(const std::string&)> save) {
   save_ = std::move(save);
@@ -103,6 +82,7 @@ IndexNames IndexWatch::check(const IndexUses& uses) {
     // Without fields, so that templates of every kind apply first and none is overridden.
     if (!exists) create(name, Json::object(), Json::object());
     if (exists && adopted_.contains(name)) {
+      sign(name, index->second, /*renew=*/false);
       review(name, index->second);
     } else {
       review(name, adopt(name, exists ? index->second : describe_existing(name)));
@@ -153,61 +133,23 @@ IndexNames IndexWatch::written_indices() {
   return names;
 }
 
-void IndexWatch::inspect_mapping(const std::string& name, const Json& mapping) {
-  for (const std::string& warning : mapping_warnings(columns_, mapping, style_)) {
-    warn(fmt::format("Index {}: {}", name, warning));
-  }
-  if (const auto refused = refused_columns(columns_, mapping); !refused.empty()) {
-    throw Error(
-        {.cause = fmt::format(
-             "Index {} has a strict mapping without {}, and would refuse every document.", name,
-             join(refused, ", ")),
-         .fix = fmt::format("Add the fields to its template, or with PUT /{}/_mapping.", name)});
-  }
-}
-
-void IndexWatch::inspect_write_mode(const std::string& name, const Json& mapping) {
-  const bool claimed = member(claim_in(mapping), "columns") == own_claim()["columns"];
-  if (wants_claim() && !claimed && !is_strict(mapping) &&
-      shows_no_other_writer(columns_, mapping)) {
-    warn(
-        fmt::format("This job did not create index {}, so it merges into documents. If nothing "
-                    "else writes to them, 'sink.write-mode' = 'replace' is faster.",
-                    name));
-  }
-}
-
-// A new job deletes only what it has written, since the rest may be another writer's.
-void IndexWatch::inspect_leftovers(const std::string& name) {
-  HttpResponse response;
-  // Unavailable shards are for the writes to wait out.
-  if (!Findings().attempt(
-          [&] { response = cluster_.call("GET", "/" + url_encode(name) + "/_count"); }))
-    return;
-  const Json answer = Json::parse(response.body, nullptr, false);
-  const Json& count = member(answer, "count");
-  if (!response.ok() || !count.is_number() || count == 0) return;
-  warn(fmt::format(
-      "Index {} already has documents ({}), and those that are not in the query's "
-      "result will stay. If an earlier job left them{}, run `millrace verify JOB.sql "
-      "--repair` after the first load.",
-      name, count.dump(), shard_of(context_.plan).is_whole() ? "" : ", not another shard"));
-}
-
-// A job inspects with one sink and writes with another, so what was said is kept for the process.
-void IndexWatch::warn(const std::string& message) {
-  static std::mutex mutex;
-  static std::set<std::string> said;
-  const std::scoped_lock lock(mutex);
-  const bool is_new = said.insert(message).second;
-  if (findings_) return findings_->warn(message);
-  if (is_new) log::write(log::Level::Warning, message);
+bool IndexWatch::is_sole_writer() {
+  identify();
+  const IndexNames names =
+      settings_.index.is_fixed() ? IndexNames{settings_.index.declared()} : written_indices();
+  const std::map<std::string, Description> found = describe_all({names.begin(), names.end()});
+  // A rebuild into a copy signs only the copy.
+  const bool needs_mark = state_.copy.empty();
+  return !blind_ && std::ranges::all_of(found, [&](const auto& index) {
+    const Json& marks = marks_in(index.second.mapping);
+    return !marks_.shows_rival(marks) && (!needs_mark || marks_.shows_this_job(marks));
+  });
 }
 
 void IndexWatch::create(const std::string& name, Json mapping, const Json& settings) {
   mapping["_meta"][kClaimKey] = own_claim();
   if (!wants_claim()) mapping["_meta"].erase(kClaimKey);
-  if (mapping["_meta"].empty()) mapping.erase("_meta");
+  mapping["_meta"][WriterMarks::kKey] = marks_.signed_list(marks_in(mapping), /*renew=*/true);
   if (server().has_mapping_types()) mapping = {{settings_.document_type, mapping}};
   const HttpResponse response = cluster_.call(
       "PUT", "/" + url_encode(name), Json{{"mappings", mapping}, {"settings", settings}}.dump());
@@ -222,8 +164,9 @@ IndexWatch::Description IndexWatch::adopt(const std::string& name, Description i
   index = settle_claim(name, add_missing_fields(name, std::move(index)));
   const Json mark = {{"pattern", settings_.index.pattern()}, {"name", name}, {"writer", writer()}};
   if (!settings_.index.is_fixed() && member(member(index.mapping, "_meta"), kPatternKey) != mark) {
-    write_meta(name, index, kPatternKey, mark);
+    if (write_meta(name, index, kPatternKey, mark)) index.mapping["_meta"][kPatternKey] = mark;
   }
+  sign(name, index, /*renew=*/true);
   if (state_.fields.empty()) {
     state_.fields = present_layout().fields;
     state_.routing = present_layout().routing;
@@ -266,7 +209,7 @@ IndexWatch::Description IndexWatch::settle_claim(const std::string& name, Descri
   if (!claim.is_object()) return index;
   const bool contested = claim.contains("contested");
   // The same columns under another name are this script with a new state, or its twin.
-  if (holds_claim(index) || member(claim, "columns") == own_claim()["columns"]) {
+  if (holds_claim(index) || is_claimed_alike(index.mapping)) {
     if (contested || claim == own_claim() || !wants_claim()) return index;
     write_meta(name, index, kClaimKey, own_claim());
     return describe_existing(name);
@@ -288,6 +231,14 @@ IndexWatch::Description IndexWatch::settle_claim(const std::string& name, Descri
   } while (std::chrono::steady_clock::now() < deadline);
   write_meta(name, index, kClaimKey, nullptr);
   return describe_existing(name);
+}
+
+// Writers of _meta can undo each other's changes, so every check looks at the marks again.
+void IndexWatch::sign(const std::string& name, const Description& index, bool renew) {
+  const Json marks = marks_.signed_list(marks_in(index.mapping), renew);
+  has_others_wide_decimals_ |= marks_.shows_wide_decimals(marks);
+  if (may_sign_ && marks != marks_in(index.mapping))
+    may_sign_ = write_meta(name, index, WriterMarks::kKey, marks);
 }
 
 void IndexWatch::review(const std::string& name, const Description& index) {
@@ -329,8 +280,12 @@ bool IndexWatch::holds_claim(const Description& index) const {
   return member(claim_in(index.mapping), "sole_writer") == own_claim()["sole_writer"];
 }
 
+bool IndexWatch::is_claimed_alike(const Json& mapping) const {
+  return member(claim_in(mapping), "columns") == own_claim()["columns"];
+}
+
 // The server replaces _meta whole, so others' entries are sent along.
-void IndexWatch::write_meta(const std::string& name, const Description& index, const char* key,
+bool IndexWatch::write_meta(const std::string& name, const Description& index, const char* key,
                             const Json& value) {
   Json meta = member(index.mapping, "_meta");
   meta[key] = value;
@@ -339,13 +294,18 @@ void IndexWatch::write_meta(const std::string& name, const Description& index, c
   // Without the right to change the mapping, the claim stays as it is, and we merge.
   if (!response.ok() && response.status != 403)
     throw refusal("Cannot mark index " + name, response);
+  return response.ok();
 }
 
 HttpResponse IndexWatch::put_mapping(const std::string& name, const Json& mapping) {
   const std::string type =
       server().has_mapping_types() ? "/" + url_encode(settings_.document_type) : "";
-  return cluster_.call("PUT", fmt::format("/{}/_mapping{}", url_encode(name), type),
-                       mapping.dump());
+  HttpResponse response =
+      cluster_.call("PUT", fmt::format("/{}/_mapping{}", url_encode(name), type), mapping.dump());
+  // A block has the status of a missing permission, but passes.
+  if (read_request_error(response.body).type != "cluster_block_exception") return response;
+  throw Error({.cause = fmt::format("Cannot map index {}: {}.", name, describe(response)),
+               .retry = Retry::Later});
 }
 
 }  // namespace millrace::search

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include "connectors/search/cluster.h"
 #include "connectors/search/mapping.h"
 #include "connectors/search/sink_state.h"
+#include "connectors/search/writer_marks.h"
 
 namespace millrace::search {
 
@@ -29,9 +31,9 @@ using IndexNames = std::set<std::string, std::less<>>;
 // waits for its holder to finish the requests under way and withdraw it.
 class IndexWatch {
  public:
-  // With `has_sibling`, another table of the job is known to write to the same index.
+  // `siblings` are the job's other tables that write to the same index.
   IndexWatch(const TableSpec& table, Settings& settings, const ConnectorContext& context,
-             Cluster& cluster, bool has_sibling);
+             Cluster& cluster, std::span<const TableSpec* const> siblings);
 
   // Changes nothing on the server. Warnings that it gives are not logged again later.
   void inspect(const std::string& state, Findings& findings);
@@ -45,6 +47,7 @@ class IndexWatch {
 
   // As of the last check.
   bool may_replace() const { return may_replace_; }
+  bool has_others_wide_decimals() const { return has_others_wide_decimals_; }
   const ServerVersion& server() const { return style_.server; }
 
   // Withdraw only while no replacing request is under way.
@@ -61,6 +64,8 @@ class IndexWatch {
   // Of a pattern, only those that match it, and that this table or a job with this pattern has
   // written to.
   IndexNames written_indices();
+  // Whether those indices show that no other job writes the table's columns.
+  bool is_sole_writer();
   // A state that describes the present script, and knows no index.
   SinkState present_layout() const;
   const SinkState& state() const { return state_; }
@@ -83,6 +88,7 @@ class IndexWatch {
   Description adopt(const std::string& name, Description index);
   Description add_missing_fields(const std::string& name, Description index);
   Description settle_claim(const std::string& name, Description index);
+  void sign(const std::string& name, const Description& index, bool renew);
   void review(const std::string& name, const Description& index);
   void require_same(const std::string& name, const Description* index) const;
 
@@ -90,7 +96,9 @@ class IndexWatch {
   std::string writer() const;
   Json own_claim() const;
   bool holds_claim(const Description& index) const;
-  void write_meta(const std::string& name, const Description& index, const char* key,
+  bool is_claimed_alike(const Json& mapping) const;
+  // Returns false if the user may not.
+  bool write_meta(const std::string& name, const Description& index, const char* key,
                   const Json& value);
   HttpResponse put_mapping(const std::string& name, const Json& mapping);
 
@@ -99,11 +107,14 @@ class IndexWatch {
   const ConnectorContext& context_;
   Cluster& cluster_;
   const Schema columns_;
+  const WriterMarks marks_;
   MappingStyle style_;
   std::function<void(const std::string&)> save_;
 
   bool may_replace_;
   bool blind_ = false;  // The user may not read mappings.
+  bool has_others_wide_decimals_ = false;
+  bool may_sign_ = true;
   SinkState state_;
   Findings* findings_ = nullptr;  // Set during inspect().
   IndexNames adopted_;

@@ -32,13 +32,6 @@ std::string timestamp_format(const MappingStyle& style) {
   return fmt::format("uuuu-MM-dd HH:mm:ss{}[X]||{}", kFractions, standard);
 }
 
-// To the index, an array is several values of one field.
-const Type& innermost(const Type& type) {
-  return type.id == TypeId::Array ? innermost(type.element()) : type;
-}
-
-bool is_dated(const Type& type) { return type.is_timestamp() || type.id == TypeId::Date; }
-
 const char* scalar_field_type(const Type& type) {
   switch (type.id) {
     case TypeId::Boolean:
@@ -54,7 +47,7 @@ const char* scalar_field_type(const Type& type) {
     case TypeId::Double:
       return "double";
     case TypeId::Decimal:
-      return type.scale == 0 && type.precision <= 18 ? "long" : "double";
+      return fits_long(type) ? "long" : "double";
     case TypeId::Binary:
     case TypeId::VarBinary:
       return "binary";
@@ -241,6 +234,22 @@ void collect_warnings(const Schema& fields, const Json& object, const std::strin
 }
 
 }  // namespace
+
+const Type& innermost(const Type& type) {
+  return type.id == TypeId::Array ? innermost(type.element()) : type;
+}
+
+bool is_dated(const Type& type) { return type.is_timestamp() || type.id == TypeId::Date; }
+
+bool fits_long(const Type& type) {
+  return type.is_integer() ||
+         (type.id == TypeId::Decimal && type.scale == 0 && type.precision <= 18);
+}
+
+bool can_hold_wide_decimal(const Type& type) {
+  if (type.id == TypeId::Decimal) return type.precision > exact_digits("double");
+  return std::ranges::any_of(type.fields, can_hold_wide_decimal, &Field::type);
+}
 
 const Json& member(const Json& object, const std::string& name) {
   static const Json kNone;

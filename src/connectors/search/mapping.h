@@ -16,6 +16,13 @@ using Json = nlohmann::json;
 // The member, or null if there is none.
 const Json& member(const Json& object, const std::string& name);
 
+// To the index, an array is several values of one field.
+const Type& innermost(const Type& type);
+bool is_dated(const Type& type);
+bool fits_long(const Type& type);
+// Whether values of this type can have more digits than a double keeps.
+bool can_hold_wide_decimal(const Type& type);
+
 struct MappingStyle {
   ServerVersion server;
   bool iso_timestamps = false;

@@ -24,12 +24,17 @@ class Ownership {
 
   bool owns(std::string_view field) const { return is_key_.contains(field); }
 
+  // Whether a document with this field is taken for the table's.
+  bool tells_by(std::string_view field) const {
+    const auto column = is_key_.find(field);
+    return column != is_key_.end() && !column->second;
+  }
+
   bool wrote(std::span<const DocumentReader::Member> document) const {
     bool has_other_fields = false;
     for (const DocumentReader::Member& member : document) {
-      const auto column = is_key_.find(member.name);
-      if (column != is_key_.end() && !column->second) return true;
-      has_other_fields |= column == is_key_.end();
+      if (tells_by(member.name)) return true;
+      has_other_fields |= !owns(member.name);
     }
     return !has_other_fields;
   }

@@ -80,15 +80,22 @@ void scroll_through(const ConnectionSettings& connection, const StopSignal& stop
   const auto post = [&](const std::string& target, const std::string& json) {
     return require_ok(cluster.call("POST", target, json), index);
   };
-  const auto query = [](std::size_t size) {
-    return fmt::format(R"({{"size":{},"sort":["_doc"]}})", size);
+  // An index may limit pages more tightly, and only its refusal says so.
+  const auto search = [&](const std::string& target, std::size_t& size) {
+    for (;; size /= 2) {
+      HttpResponse response =
+          cluster.call("POST", target, fmt::format(R"({{"size":{},"sort":["_doc"]}})", size));
+      if (size == 1 || response.ok() ||
+          response.body.find("max_result_window") == std::string::npos)
+        return require_ok(std::move(response), index);
+    }
   };
-  const std::size_t sample_bytes = post(path + "/_search", query(kSampleSize)).size();
-  const std::size_t page_size =
-      std::clamp<std::size_t>(kPageBytes * kSampleSize / (sample_bytes + 1), 1, kPageSizeMax);
+  std::size_t size = kSampleSize;
+  const std::size_t sample_bytes = search(path + "/_search", size).size();
+  size = std::clamp<std::size_t>(kPageBytes * size / (sample_bytes + 1), 1, kPageSizeMax);
 
   const std::string parameters = "?rest_total_hits_as_int=true&scroll=5m";
-  std::string body = post(path + "/_search" + parameters, query(page_size));
+  std::string body = search(path + "/_search" + parameters, size);
   ondemand::parser parser;
   for (std::uint64_t seen = 0;;) {
     const Page page = read_page(parser, body);

@@ -21,26 +21,10 @@
 #include "connectors/search/delivery.h"
 #include "connectors/search/document_id.h"
 #include "connectors/search/search_store.h"
+#include "connectors/search/siblings.h"
 
 namespace millrace::search {
 namespace {
-
-// Other tables of the job that may write to the same index. Unlike write_same_index(), it leaves
-// out the hosts: merging is right in any index, and two names may lead to one cluster.
-std::vector<const TableSpec*> find_siblings(const TableSpec& table, const Plan& plan) {
-  std::vector<const TableSpec*> siblings;
-  for (const PlannedSink& sink : plan.sinks) {
-    const Option* index = sink.table.options.find("index");
-    if (sink.table.id != table.id && index && index->value == table.options.find("index")->value) {
-      siblings.push_back(&sink.table);
-    }
-  }
-  return siblings;
-}
-
-bool writes_wide_decimals(const TableSpec* table) {
-  return can_hold_wide_decimal(Type::row(table->schema()));
-}
 
 void refuse_metadata_columns(const TableSpec& table) {
   for (const ColumnSpec& column : table.columns) {
@@ -58,9 +42,9 @@ class SearchSink final : public Sink {
         settings_(read_settings(table, context.plan.time_zone)),
         siblings_(find_siblings(table, context.plan)),
         id_(table, settings_.key_delimiter),
-        actions_(table, settings_, std::ranges::any_of(siblings_, writes_wide_decimals)),
+        actions_(table, settings_, siblings_),
         cluster_(settings_.connection, context.stop),
-        indices_(table, settings_, context, cluster_, !siblings_.empty()),
+        indices_(table, settings_, context, cluster_, siblings_),
         destination_{settings_, actions_, cluster_, indices_},
         store_({table, settings_, context.stop, cluster_, indices_, !siblings_.empty(),
                 plan_sharding(context.plan)}) {

@@ -53,6 +53,11 @@ bool SearchStore::matches(Row row, std::string_view body) {
   });
 }
 
+std::string SearchStore::body_of(Row row) const {
+  ByteBuffer body;
+  return std::string(json_.write_row(body, row).empty() ? body.view() : "{}");
+}
+
 bool SearchStore::has_value(std::string_view body, std::string_view field) {
   return std::ranges::any_of(stored_reader_.members(body), [&](const auto& member) {
     return member.name == field && !member.value.starts_with("null");

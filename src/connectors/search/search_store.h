@@ -13,14 +13,18 @@ class SearchStore final : public DocumentStore {
   explicit SearchStore(const SinkParts& sink);
 
   void scan(const Visitor& visit) override;
+  bool is_sole_writer() override { return sink_.indices.is_sole_writer(); }
   FoundDocuments search(const DocumentQuery& query) override { return search_text(sink_, query); }
   bool matches(Row row, std::string_view body) override;
+  std::string body_of(Row row) const override;
   bool has_value(std::string_view body, std::string_view field) override;
 
   std::string begin_rebuild(const std::string& state, bool new_index) override {
     return begin_index_rebuild(sink_, state, new_index);
   }
-  void end_rebuild(std::size_t refused) override { end_index_rebuild(sink_, refused); }
+  void end_rebuild(std::size_t refused, const Keeps& keeps) override {
+    end_index_rebuild(sink_, refused, keeps);
+  }
 
  private:
   SinkParts sink_;

@@ -83,14 +83,14 @@ std::string JobRecord::destination_line(std::string_view table, std::string_view
   return fmt::format("table {}{}{}\n", table, kWrites, destination);
 }
 
+std::vector<std::string> JobRecord::destinations() const { return destinations_in(fingerprint()); }
+
 bool JobRecord::shares_destination(const std::string& other) const {
-  const std::vector<std::string> own = destinations_in(fingerprint());
+  const std::vector<std::string> own = destinations();
   return std::ranges::find_first_of(own, destinations_in(other)) != own.end();
 }
 
-std::string JobRecord::describe_destinations() const {
-  return join(destinations_in(fingerprint()), ", ");
-}
+std::string JobRecord::describe_destinations() const { return join(destinations(), ", "); }
 
 std::string JobRecord::fingerprint() const { return store_.note("fingerprint").value_or(""); }
 

@@ -40,6 +40,8 @@ class JobRecord {
 
   // How a fingerprint says where a table's rows go.
   static std::string destination_line(std::string_view table, std::string_view destination);
+  // Those of the stored script's sinks, in their order.
+  std::vector<std::string> destinations() const;
   // Whether the job with that fingerprint writes to any place that this one does.
   bool shares_destination(const std::string& other) const;
   // Where this job writes, for a message.

@@ -1,0 +1,84 @@
+"""Jobs that write the same columns to one index, and so cannot tell their documents by them."""
+
+import pytest
+
+from support.feed import Feed, by_id, create_table
+
+THEIRS = [{"id": 11, "name": "theirs"}]
+KEEP, DELETE = ["--unknown-documents", "keep"], ["--unknown-documents", "delete"]
+
+
+@pytest.fixture
+def feed(tmp_path):
+    feed = Feed(tmp_path / "ours", "id INT, name STRING")
+    feed.put({"id": 1, "name": "ours"}, {"id": 2, "name": "ours"})
+    return feed
+
+
+@pytest.fixture
+def run_rival(tmp_path, make_job):
+    def run_rival(sink, columns="id INT, name STRING", rows=THEIRS):
+        theirs = Feed(tmp_path / "theirs", columns)
+        theirs.put(*rows)
+        make_job(theirs.copy_to(sink), name="rival").run_once()
+
+    return run_rival
+
+
+@pytest.mark.parametrize("rival_first", [False, True])
+def test_repair_leaves_another_jobs_documents(feed, index, make_job, run_rival, rival_first):
+    job = make_job(feed.copy_to(index.sink()))
+    steps = [job.run_once, lambda: run_rival(index.sink())]
+    for step in reversed(steps) if rival_first else steps:
+        step()
+    whole = index.documents()
+    index.request("DELETE", "_doc/1")
+    assert "--unknown-documents keep" in job.command("verify", "--repair", status=1).stderr
+    assert job.command("verify", "--repair", *KEEP).stdout == "missing\tsink\t1\n"
+    assert index.documents() == whole
+    assert job.command("verify", "--repair", *DELETE).stdout == "extra\tsink\t11\n"
+    assert sorted(index.documents()) == ["1", "2"]
+
+
+@pytest.mark.parametrize("way", [[], ["--new-index"]])
+def test_rebuild_deletes_only_what_the_job_wrote(feed, index, make_job, run_rival, way):
+    script = feed.copy_to(index.sink())
+    job = make_job(script)
+    job.run_once()
+    run_rival(index.sink())
+    job.write(script.replace("FROM source", "FROM source WHERE id = 1"))
+    assert 'such as "11"' in job.command("rebuild", *way, status=1).stderr
+    assert index.get(11) == THEIRS[0]
+    job.command("rebuild", *way, *KEEP)
+    assert index.documents() == by_id([{"id": 1, "name": "ours"}, *THEIRS])
+    job.command("verify", "--repair", status=1)
+
+
+def test_jobs_with_one_pattern_leave_each_others_indices(feed, index, make_job, run_rival):
+    sink = index.sink({"index": index.name + "-{name}"})
+    job = make_job(feed.copy_to(sink))
+    job.run_once()
+    run_rival(sink)
+    job.command("verify", "--repair", status=1)
+    assert index.search.index(f"{index.name}-theirs").count() == 1
+
+
+def test_tables_that_reach_one_index_by_two_names_are_rivals(feed, index, make_job):
+    index.create({"aliases": {f"{index.name}-too": {}}})
+    job = make_job(f"""{feed.copy_to(index.sink())}
+        {create_table("more", feed.columns, "id", index.sink({"index": f"{index.name}-too"}))}
+        INSERT INTO more SELECT id + 10, name FROM source""")
+    job.run_once()
+    job.command("verify", "--repair", status=1)
+    assert index.count() == 4
+
+
+def test_a_dropped_job_and_one_with_other_columns_are_no_rivals(feed, index, make_job, run_rival):
+    job = make_job(feed.copy_to(index.sink({"sink.write-mode": "merge"})))
+    job.run_once()
+    run_rival(index.sink(), "id INT, rating INT", [{"id": 11, "rating": 5}])
+    job.command("drop")
+    feed.delete({"id": 2})
+    job.run_once()
+    assert job.command("verify", "--repair").stdout == "extra\tsink\t2\n"
+    assert sorted(index.documents()) == ["1", "11"]
