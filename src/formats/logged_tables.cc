@@ -14,6 +14,9 @@ std::string_view TableNames::of(std::string_view database, std::string_view sche
     if (!part.empty() && !joined_.empty()) joined_ += '.';
     joined_ += part;
   }
+  // Long before, it no longer matters which they are.
+  constexpr std::size_t kNamesMax = 1024;
+  if (names_.size() == kNamesMax && !names_.contains(joined_)) return "another table";
   return *names_.insert(joined_).first;
 }
 

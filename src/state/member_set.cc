@@ -34,8 +34,9 @@ void MemberSet::erase(const Spot& spot, const Probe& probe) {
     slots_[at] = slots_[at + 1];
   }
   slots_[at] = {};
+  if (at - spot.index > kCrowdMax) return move_to_tree();
   // Or a scan of what is left of a large group would cross all its gaps.
-  if (size_ < homes_ / 16) spread(homes_for(size_));
+  if (size_ < homes_ / 6) spread(homes_for(size_));
 }
 
 void MemberSet::erase_if(absl::FunctionRef<bool(const Member&)> condition) {

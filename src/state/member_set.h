@@ -118,7 +118,8 @@ class MemberSet {
     };
     const Member* at = slots_.data() + home(probe.leading);
     const Member* end = slots_.data() + slots_.size();
-    for (const Member* near = std::min(at + 2 * kDenseMax, end); at != near; ++at) {
+    for (const Member* near = at + std::min<std::ptrdiff_t>(2 * kDenseMax, end - at); at != near;
+         ++at) {
       if (!precedes(*at)) return at - slots_.data();
     }
     return std::partition_point(at, end, precedes) - slots_.data();

@@ -111,14 +111,17 @@ bool JsonLayout::walk(std::span<const Hole> holes, std::string_view json, auto&&
   std::size_t passed = 0;
   for (const Hole& hole : holes) {
     const std::size_t size = hole.begin - passed;
-    if (at + size >= json.end() || !same_text(at, &example_[passed], size)) return false;
+    if (size >= static_cast<std::size_t>(json.end() - at) ||
+        !same_text(at, &example_[passed], size))
+      return false;
     const char* scalar = at + size;
     at = end_of_scalar(scalar, json.end());
     if (at == scalar || at >= json.end()) return false;
     visit(hole, std::string_view(scalar, at));
     passed = hole.end;
   }
-  return at + (size_ - passed) == json.end() && same_text(at, &example_[passed], size_ - passed);
+  return static_cast<std::size_t>(json.end() - at) == size_ - passed &&
+         same_text(at, &example_[passed], size_ - passed);
 }
 
 bool JsonLayout::matches(std::string_view json, std::span<std::string_view> wanted) const {

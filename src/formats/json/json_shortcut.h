@@ -13,7 +13,7 @@ namespace millrace {
 
 // A producer's messages come in a few layouts. Once a parse has shown which scalars of a layout go
 // into which rows, later messages need only be compared with it, which takes half the time.
-// Whatever does not match, and so everything that is malformed, is parsed.
+// Whatever does not match is parsed.
 class JsonLayouts {
  public:
   static constexpr std::size_t kLayoutsMax = 8;

@@ -13,8 +13,7 @@ using Phase = JobRecord::Phase;
 constexpr milliseconds kIdleInterval(200);
 // After a full batch more is on its way, and one large commit costs less than many small ones.
 constexpr milliseconds kBacklogPause(50);
-// While no sink can take more, a commit only lets the sources go on. Fewer leave the index more
-// CPU.
+// While no sink can take more, a commit only lets the sources go on, and takes the index's CPU.
 constexpr milliseconds kBusySinksPause(200);
 constexpr milliseconds kEpochAgeMax(1000);
 constexpr milliseconds kLoadingEpochAgeMax(10'000);
@@ -233,15 +232,16 @@ bool Runner::apply_next_batch() {
 
 bool Runner::epoch_is_over(bool input_waiting) {
   State& state = job_.pipeline->state();
-  // A load spills instead, so that operators can go on holding their input.
-  if (state.wants_commit() && !job_.pipeline->loading()) return true;
   const Steady::time_point now = Steady::now();
+  const bool is_loading = job_.pipeline->loading() && !job_.pipeline->caught_up();
+  const bool is_old = now - last_commit_ > (is_loading ? kLoadingEpochAgeMax : kEpochAgeMax);
+  // A load spills as memory fills, so that operators can go on holding their input.
+  if (is_loading ? is_old : state.wants_commit()) return true;
   if (now - last_batch_ >= kBacklogPause || std::ranges::all_of(job_.inlets, &Inlet::done))
     backlog_ = false;
   if (state.writing()) return false;
   if (job_.pipeline->awaits_sinks() && now - last_commit_ < kBusySinksPause) return false;
-  return (!input_waiting && !backlog_) ||
-         now - last_commit_ > (job_.pipeline->loading() ? kLoadingEpochAgeMax : kEpochAgeMax);
+  return (!input_waiting && !backlog_) || is_old;
 }
 
 void Runner::commit() {
