@@ -16,9 +16,10 @@ constexpr milliseconds kLatenessMax = 110s;
 constexpr milliseconds kDeletedVersionsLast = 60s;  // index.gc_deletes
 
 constexpr std::string_view kRoot = R"({"version":{"number":"2.19.1","distribution":"opensearch"}})";
-constexpr std::string_view kIndex =
+// The rest of the mapping follows.
+constexpr std::string_view kIndexStart =
     R"({"docs":{"settings":{"index.uuid":"u"},"mappings":{"properties":{)"
-    R"("id":{"type":"integer"},"a":{"type":"integer"},"b":{"type":"integer"}}}}})";
+    R"("id":{"type":"integer"},"a":{"type":"integer"},"b":{"type":"integer"}},)";
 
 HttpResponse answered(int status, std::string_view body = "") {
   return {Outcome::Answered, status, std::string(body)};
@@ -88,7 +89,11 @@ HttpResponse SearchServer::answer(const HttpRequest& request) {
   if (world().chance(fault_percent / 8)) return answered(429);
   if (request.method == "GET" && request.url.ends_with("/")) return answered(200, kRoot);
   if (request.method == "GET" && request.url.ends_with("/docs?flat_settings=true"))
-    return answered(200, kIndex);
+    return answered(200, fmt::format("{}{}}}}}", kIndexStart, std::string_view(meta_).substr(1)));
+  if (request.url.ends_with("/docs/_mapping") && request.body.starts_with(R"({"_meta":)")) {
+    meta_ = request.body;
+    return answered(200, R"({"acknowledged":true})");
+  }
   throw Violation(fmt::format("The model cannot answer {} {}", request.method, request.url));
 }
 

@@ -83,6 +83,7 @@ class SearchServer {
   std::array<Entry, kOrders> entries_;
   std::vector<std::shared_ptr<Exchange>> under_way_;
   std::int64_t requests_ = 0;
+  std::string meta_ = R"({"_meta":{}})";
 };
 
 }  // namespace millrace::simulation
