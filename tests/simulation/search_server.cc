@@ -187,7 +187,10 @@ void SearchServer::land(Exchange& exchange) {
 
 int SearchServer::apply(const Action& action, const Exchange& exchange) {
   Entry& entry = entries_[action.id];
-  if (!entry.document && world().now - entry.written_at > kDeletedVersionsLast) entry.version = 0;
+  if (!entry.document && world().now - entry.written_at > kDeletedVersionsLast) {
+    entry.version = 0;
+    entry.forgotten = true;
+  }
   if (action.version != 0 && action.version < entry.version) return 409;
   std::optional<Document> document = action.document();
   if (action.kind == Action::Kind::Update && entry.document)
@@ -197,11 +200,12 @@ int SearchServer::apply(const Action& action, const Exchange& exchange) {
   world().trace("request {} makes {} {}{}", exchange.number, action.id, describe(document),
                 exchange.late ? ", late" : "");
   if (exchange.late && exchange.number < entry.request && document != entry.document) {
-    if (action.version != 0 && entry.version != 0 && !entry.disturbed)
+    if (action.version != 0 && !entry.forgotten && entry.version != 0 && !entry.disturbed)
       throw Violation(fmt::format("No going back: a late write to {} was not fenced", action.id));
     world().count("late write undid a newer one");
     entry.disturbed = true;
   }
+  if (exchange.number >= entry.request) entry.forgotten = false;
   if (!exchange.late && writes_whole_documents) entry.disturbed = false;
   const bool missed = !document && !entry.document;
   entry.document = document;

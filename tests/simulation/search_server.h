@@ -73,6 +73,7 @@ class SearchServer {
     milliseconds written_at{};
     std::int64_t request = 0;
     bool disturbed = false;
+    bool forgotten = false;  // The newest request's version, even if an older one has come since.
   };
 
   void inject_fault(Exchange& exchange);
