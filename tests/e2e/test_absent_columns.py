@@ -56,3 +56,15 @@ def test_a_printed_result_shows_null(database, make_job):
         INSERT INTO o SELECT * FROM t""")
     result = job.run_once()
     assert "+I[1, null]" in result.stdout and "so it reads as NULL" in result.stderr
+
+
+def test_a_job_that_has_loaded_can_be_read_again_without_a_column(
+    any_database, index, make_job, script
+):
+    any_database.execute(TABLE)
+    job = make_job(script("price INT", "price"))
+    job.run_once()
+    any_database.execute("ALTER TABLE t DROP COLUMN price")
+    assert "so it reads as NULL" in job.run_once("--resnapshot").stderr
+    assert index.documents() == {"1": {"id": 1, "v": None}}
+    job.command("verify")

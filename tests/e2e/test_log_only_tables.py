@@ -1,5 +1,6 @@
 """Changes that the log does not show, in tables that the job does not read again by itself."""
 
+from support import eventually_equal
 from support.mysql import Mirror
 
 LATEST = {"scan.startup.mode": "latest-offset"}
@@ -44,3 +45,39 @@ def test_mysql_stops_if_written_rows_would_stay_wrong(mysql_database, index, mak
         assert "--resnapshot" in mirror.job.run_once(status=1).stderr
         mirror.job.run_once("--resnapshot")
         assert mirror.values() == values
+
+
+def test_postgres_takes_a_truncate_as_the_reason_for_a_new_file(database, index, make_mirror):
+    database.execute("CREATE TABLE t (id int PRIMARY KEY, v int)")
+    database.execute("CREATE PUBLICATION everything FOR ALL TABLES")
+    mirror = make_mirror(options=LATEST | {"debezium.publication.name": "everything"})
+    mirror.job.run_once()
+    for sql in "INSERT INTO t VALUES (1, 1)", "TRUNCATE t", "INSERT INTO t VALUES (2, 2)":
+        database.execute(sql)
+    mirror.catch_up()
+    mirror.job.start()
+    for number in 3, 4:
+        database.execute(f"TRUNCATE t; INSERT INTO t VALUES ({number}, 0)")
+        eventually_equal(lambda: list(index.documents()), [str(number)], job=mirror.job)
+    mirror.job.stop()
+    mirror.catch_up()
+    for sql in "ALTER TABLE t SET UNLOGGED", "UPDATE t SET v = 9", "ALTER TABLE t SET LOGGED":
+        database.execute(sql)
+    for _ in range(2):
+        assert "has a new file" in mirror.failure()
+
+
+def test_mysql_goes_on_if_no_row_has_changed_unseen(mysql_database, index, make_job):
+    database = mysql_database
+    database.execute("""CREATE TABLE parent (id INT PRIMARY KEY); INSERT INTO parent VALUES (1);
+        CREATE TABLE t (id INT PRIMARY KEY, v ENUM('a', 'Other?'), p INT,
+            FOREIGN KEY (p) REFERENCES parent (id) ON DELETE CASCADE) CHARSET utf8mb4""")
+    mirror = Mirror(database, index, make_job, "t", LATEST)
+    mirror.job.run_once()
+    database.execute("INSERT INTO t VALUES (1, 'Other?', 1)")
+    database.execute("ALTER TABLE parent ADD extra INT FIRST, ENGINE = InnoDB")
+    for _ in range(2):
+        mirror.job.run_once()
+    assert mirror.values() == {1: "Other?"}
+    database.execute("BEGIN; INSERT INTO t VALUES (2, 'Other?', 1); DELETE FROM parent; COMMIT")
+    assert "cascaded" in mirror.job.run_once(status=1).stderr

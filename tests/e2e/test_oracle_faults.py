@@ -329,6 +329,19 @@ def test_a_load_without_redo_has_the_tables_read_again_once_it_commits(oracle, t
     tally.settle()
 
 
+def test_redo_is_applied_while_a_load_waits_for_an_open_transaction(oracle, index, make_job):
+    tally = Tally(oracle, index, make_job, key=("ID",))
+    tally.catch_up()
+    forgotten = tally.begin(1)
+    with oracle.session() as session:
+        session.load_without_redo("ITEMS", ID=2, QTY=1)
+    tally.insert(3)
+    tally.job.start()
+    eventually(lambda: tally.ids() == [3], job=tally.job)
+    forgotten.commit()
+    tally.settle()
+
+
 @pytest.mark.parametrize(
     ("sql", "partitioning"),
     [("truncate table parent cascade", None), ("alter table parent drop partition p", "REFERENCE")],

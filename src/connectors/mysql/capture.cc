@@ -244,8 +244,7 @@ void Capture::settle_layout(CapturedTable& table) {
 
 void Capture::go_on_without_loading(CapturedTable& table) {
   const std::string& reason = table.broken.empty() ? table.outdated : table.broken;
-  if (table.lost_rows || (!table.outdated.empty() && table.mirrors_rows()))
-    throw unrepaired_error(table.name(), table.options->append_only, reason);
+  if (table.lost_rows) throw unrepaired_error(table.name(), table.options->append_only, reason);
   // In a replay of the past, the present catalog is all that there is to go by.
   const bool is_replay = table.layout_is_ahead;
   warn_once(fmt::format("Table \"{}\" holds only what the log shows, which may not be all: {}.",

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "connectors/database/remedies.h"
+#include "connectors/database/rereading.h"
 #include "connectors/mysql/capture.h"
 #include "connectors/mysql/catalog.h"
 #include "connectors/mysql/charset.h"
@@ -166,7 +167,7 @@ void Capture::inspect(Findings& findings) {
     findings.attempt([&] {
       table.layout = examine(table);
       inspect_absent_columns(*table.options->spec, list_columns(table.layout), context_.plan,
-                             resuming_, findings);
+                             resuming_ || rereads_for_job(context_, has_position_), findings);
       inspect_layout(*table.options, table.layout, findings);
       for (const Ancestor& ancestor : table.layout.ancestors) {
         if (!memory_.logs_cascades) inspect_ancestor(*table.options, ancestor, findings);
@@ -199,7 +200,8 @@ void Capture::open() {
   if (!resuming_) {
     for (CapturedTable& table : memory_.tables) {
       bind(table);
-      require_used_columns(*table.options->spec, list_columns(table.layout), context_.plan);
+      if (!rereads_for_job(context_, has_position_))
+        require_used_columns(*table.options->spec, list_columns(table.layout), context_.plan);
     }
   } else {
     check_catalog();

@@ -100,8 +100,9 @@ void ChangeDecoder::on_rows(const RowsEvent& rows) {
     if (is_live(*target.table)) read_rows(mapped, target, rows);
   }
   for (const auto& [table, ancestor] : mapped.descendants) {
-    if (!table->outdated.empty() || !is_live(*table) || !may_cascade(mapped, *ancestor, rows))
-      continue;
+    if (table->lost_rows || !is_live(*table) || !may_cascade(mapped, *ancestor, rows)) continue;
+    table->lost_rows = table->mirrors_rows();
+    table->outdated.clear();  // This is the graver reason.
     mark(table->outdated, fmt::format("a change of {} may have cascaded through {}",
                                       mapped.name.to_string(), ancestor->constraint));
   }
@@ -245,8 +246,10 @@ void ChangeDecoder::apply_to_ancestor(CapturedTable& table, Ancestor& ancestor,
       return;
     }
   }
-  mark(table.outdated, fmt::format("a statement has changed {}, which {} refers to",
-                                   ancestor.name.to_string(), ancestor.constraint));
+  // No row has changed, but a table that is not read again must still learn the new definition.
+  mark(table.options->is_reloadable() ? table.outdated : table.broken,
+       fmt::format("a statement has changed {}, which {} refers to", ancestor.name.to_string(),
+                   ancestor.constraint));
 }
 
 void ChangeDecoder::on_partial_rollback() {

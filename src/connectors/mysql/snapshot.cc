@@ -42,6 +42,19 @@ bool may_lock(Connection& connection, const std::string& database) {
   return true;
 }
 
+// The tables to lock so that `table` stands still. Before MySQL 8.0 a cascade takes no metadata
+// lock on the child, so its ancestors are among them, unless the user may not even see them.
+std::vector<TableName> tables_to_lock(const Connection& connection, const CapturedTable& table) {
+  constexpr int kCascadesLockSince = 80000;
+  std::vector<TableName> names;
+  for (const Relation& relation : table.layout.relations) names.push_back(relation.name);
+  if (connection.version() >= kCascadesLockSince || table.options->append_only) return names;
+  for (const Ancestor& ancestor : table.layout.ancestors) {
+    if (!ancestor.columns.empty()) names.push_back(ancestor.name);
+  }
+  return names;
+}
+
 }  // namespace
 
 void inspect_locking(Connection& connection, const CapturedTable& table, Findings& findings) {
@@ -49,7 +62,7 @@ void inspect_locking(Connection& connection, const CapturedTable& table, Finding
       table.layout.facts.identity == RowIdentity::Key)
     return;
   std::set<std::string> databases;
-  for (const Relation& relation : table.layout.relations) databases.insert(relation.name.schema);
+  for (const TableName& name : tables_to_lock(connection, table)) databases.insert(name.schema);
   for (const std::string& database : databases) {
     if (may_lock(connection, database)) continue;
     const std::string account = connection.query_one("SELECT CURRENT_USER()").text(0);
@@ -140,7 +153,10 @@ LogPosition Snapshot::freeze_at_position(Connection& control) {
 // while we hold the lock, the server soon ends the connection.
 void Snapshot::lock_tables(Connection& control) {
   std::set<std::string> locks;
-  for (const Part& part : parts_) locks.insert(quote_table(part.relation->name) + " READ");
+  for (const CapturedTable* table : tables_) {
+    for (const TableName& name : tables_to_lock(control, *table))
+      locks.insert(quote_table(name) + " READ");
+  }
   control.execute(
       "SET @usual_wait_timeout = @@wait_timeout, lock_wait_timeout = 1, wait_timeout = 10");
   while (true) {

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "connectors/database/cdc_options.h"
+#include "connectors/database/rereading.h"
 #include "connectors/oracle/errors.h"
 #include "connectors/oracle/flashback.h"
 #include "connectors/oracle/miner.h"
@@ -80,7 +81,7 @@ void Reader::prepare(Findings& findings) {
   capture_ = find_capture(findings);
   for (const DeclaredTable& table : declared_) {
     inspect_absent_columns(*table.spec, capture_.list_columns(*table.spec), context_.plan,
-                           continues, findings);
+                           continues || rereads_for_job(context_, resumes_), findings);
   }
   if (resumes_ && !capture_.sources.empty()) {
     if (same_database) findings.attempt([&] { require_same_facts(capture_); });
@@ -299,8 +300,9 @@ void Reader::follow_redo(BatchQueue& queue, bool caught_up) {
     const std::int64_t started = std::time(nullptr);
     if (!listed) listed = try_hand_over(*tables_);
     const Miner::Round round = miner.mine(capture_, stream.low(), stream.sealed(), stream.cursor());
-    const bool catches_up = !caught_up && round.end >= opened_at_;
-    unlogged.check(/*urgent=*/catches_up);
+    const bool at_end = !caught_up && round.end >= opened_at_;
+    unlogged.check(/*urgent=*/at_end);
+    const bool catches_up = at_end && !unlogged.is_waiting();
     stream.rewind(round.after);
     stream.apply(miner.records(), round.cursor, round.ascending);
     stream.seal(round.sealed);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <string>
 
 #include "connectors/oracle/capture.h"
 
@@ -15,19 +16,27 @@ class UnloggedWrites {
                  const StopSignal& stop)
       : connection_(connection), capture_(capture), covered_(covered), stop_(stop) {}
 
-  // Call it after a round is mined, and before it is applied. If there has been a load, waits until
-  // a snapshot would hold it, and throws SnapshotNeeded. Unless it is `urgent`, it does nothing
-  // where asking would take more than a tenth of the time.
+  // Call it after a round is mined, and before it is applied. Throws SnapshotNeeded once a
+  // snapshot would hold a load. Until then redo may be applied, except with a keyless table, for
+  // which it waits. Unless it is `urgent`, it does not look for loads where asking would take more
+  // than a tenth of the time.
   void check(bool urgent);
 
+  // Whether the stored rows may lack a load.
+  bool is_waiting() const { return written_ != 0; }
+
  private:
-  void wait_for_commit(Scn written);
+  void find_load();
+  bool has_load_ended();
 
   Connection& connection_;
   const Capture& capture_;
   const Scn covered_;
   const StopSignal& stop_;
   std::chrono::steady_clock::time_point next_check_;
+  Scn written_ = 0;  // The first load found, so that later ones cannot put the snapshot off.
+  std::string reason_;
+  std::chrono::steady_clock::time_point warn_at_;
 };
 
 }  // namespace millrace::oracle

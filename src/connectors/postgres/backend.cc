@@ -11,20 +11,23 @@ namespace {
 constexpr char kServerStarted[] = "extract(epoch FROM pg_postmaster_start_time())::bigint";
 
 // A process that is idle, or whose output nobody takes, waits for its client. The state is hidden
-// from other roles, and unknown without track_activities.
+// from other roles, and unknown without track_activities. A pooler may have passed the process on,
+// even to the connection that asks, and may append " - " and the client's address to our name.
 constexpr char kActivity[] = R"(
   SELECT {} AS started, pg_is_in_recovery() AS standby,
          bool_or(NOT waits AND (wait_event IS NOT NULL OR state = 'active')) AS working,
          bool_or(NOT waits) AS unclear
   FROM pg_stat_activity, coalesce(wait_event IN ('ClientRead', 'ClientWrite') OR
                                   ($2 AND wait_event LIKE 'WalSender%'), false) waits
-  WHERE pid = $1)";
+  WHERE pid = $1 AND pid <> pg_backend_pid()
+    AND split_part(application_name, ' - ', 1) =
+        split_part(current_setting('application_name'), ' - ', 1))";
 
 void terminate(Connection& other, const std::string& condition, const std::string& parameter) {
   try {
     other.query(
         "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
-        "WHERE usename = session_user AND " +
+        "WHERE usename = session_user AND pid <> pg_backend_pid() AND " +
             condition,
         {parameter});
   } catch (const ServerError& error) {

@@ -8,9 +8,14 @@
 #include "connectors/database/cdc_options.h"
 #include "connectors/database/columns.h"
 #include "connectors/database/remedies.h"
+#include "connectors/database/rereading.h"
+#include "connectors/postgres/slot.h"
 
 namespace millrace::postgres {
 namespace {
+
+// The log can show a commit before the catalog does. This spans two examinations of the catalog.
+constexpr std::chrono::minutes kTruncationShowsWithin(1);
 
 RelationMarks take_marks(const TableSpec& spec, const BoundRelation& bound) {
   RelationMarks marks{.oid = bound.relation.oid};
@@ -47,7 +52,7 @@ CapturedTables::CapturedTables(Connection& connection, std::span<const TableOpti
                                const ConnectorContext& context, Memory& memory)
     : connection_(connection),
       options_(options),
-      plan_(context.plan),
+      context_(context),
       job_id_(context.job_id),
       memory_(memory) {}
 
@@ -63,7 +68,8 @@ void CapturedTables::start_over(const std::set<std::size_t>& to_read) {
   }
   std::vector<BoundTable> tables = bind(catalog);
   for (std::size_t table = 0; table < tables.size(); ++table) {
-    require_used_columns(*options_[table].spec, list_columns(catalog[table]), plan_);
+    if (!rereads_for_job(context_, memory_.stage != Memory::Stage::FirstLoad))
+      require_used_columns(*options_[table].spec, list_columns(catalog[table]), context_.plan);
     if (to_read.contains(table)) require_readable(tables[table]);
   }
   memory_.tables.resize(tables.size());
@@ -96,9 +102,10 @@ StaleTables CapturedTables::refresh() {
     publications->require_all_changes(tables);
   }
 
-  const std::vector<TableMemory> old = memory_.tables;
+  std::vector<TableMemory> old = memory_.tables;
   adopt(std::move(tables), publications ? &*publications : nullptr);
   StaleTables stale;
+  std::set<Oid> explained;  // Several of the script's tables may read one relation.
   for (std::size_t table = 0; table < old.size(); ++table) {
     const auto find = [&](bool arrivals) {
       return find_change((*bound_)[table], old[table].relations, memory_.tables[table].relations,
@@ -106,6 +113,7 @@ StaleTables CapturedTables::refresh() {
     };
     // Rows that come unseen were never promised, but those that were given must stay right.
     if (options_[table].mirrors_only_log() && memory_.stage == Memory::Stage::Loaded) {
+      if (publications) excuse_new_files(table, old[table], *publications, explained);
       if (const std::string harm = find(/*arrivals=*/false); !harm.empty())
         throw unrepaired_error(options_[table].spec->name, /*append_only=*/false, harm);
     }
@@ -113,7 +121,7 @@ StaleTables CapturedTables::refresh() {
     if (reason.empty()) continue;
     stale[table] = std::move(reason);
     Findings findings;
-    inspect_absent_columns(*options_[table].spec, list_columns(catalog[table]), plan_,
+    inspect_absent_columns(*options_[table].spec, list_columns(catalog[table]), context_.plan,
                            /*resuming=*/true, findings);
     for (const Relation& relation : catalog[table]) {
       if (old[table].relations.contains(relation.name.to_string())) continue;
@@ -121,7 +129,47 @@ StaleTables CapturedTables::refresh() {
     }
     for (const Error& warning : findings.warnings) warn_once(warning.what());
   }
+  for (const Oid oid : explained) {
+    truncations_.erase(oid);
+    verdicts_.erase(oid);
+  }
   return stale;
+}
+
+void CapturedTables::note_log(Lsn read_until, const std::set<Oid>& truncated) {
+  read_until_ = read_until;
+  const auto now = std::chrono::steady_clock::now();
+  std::erase_if(truncations_,
+                [&](const auto& seen) { return now - seen.second > kTruncationShowsWithin; });
+  for (const Oid oid : truncated) truncations_[oid] = now;
+}
+
+Lsn CapturedTables::verdict_position() const {
+  Lsn last = 0;
+  for (const auto& [oid, lsn] : verdicts_) last = std::max(last, lsn);
+  return last;
+}
+
+// Hides from find_change() the new files that a TRUNCATE explains, or yet may. For the latter the
+// memory keeps the old file, so that the question outlives a restart.
+void CapturedTables::excuse_new_files(std::size_t table, TableMemory& old,
+                                      const Publications& publications, std::set<Oid>& explained) {
+  for (const BoundRelation& bound : (*bound_)[table].relations) {
+    const auto before = old.relations.find(bound.relation.name.to_string());
+    const Oid oid = bound.relation.oid;
+    if (before == old.relations.end() || bound.relation.partitioned || publications.is_listed(oid))
+      continue;
+    RelationMarks& now = memory_.tables[table].relations.at(before->first);
+    if (before->second.heaps == now.heaps || before->second.column_versions != now.column_versions)
+      continue;
+    if (truncations_.contains(oid)) {
+      before->second.heaps = now.heaps;
+      explained.insert(oid);
+      continue;
+    }
+    if (!verdicts_.contains(oid)) verdicts_[oid] = position_after_all_commits(connection_);
+    if (read_until_ < verdicts_[oid]) now.heaps = before->second.heaps;
+  }
 }
 
 // A table that was renamed or moved away stays published, and nothing would notice if it then lost
@@ -167,8 +215,9 @@ void CapturedTables::inspect(bool resuming, const std::set<std::size_t>& to_read
   std::vector<BoundTable> tables;
   for (std::size_t table = 0; table < catalog.size(); ++table) {
     BoundTable& bound = tables.emplace_back(BoundTable{.options = &options_[table]});
-    inspect_absent_columns(*options_[table].spec, list_columns(catalog[table]), plan_, resuming,
-                           findings);
+    inspect_absent_columns(
+        *options_[table].spec, list_columns(catalog[table]), context_.plan,
+        resuming || rereads_for_job(context_, memory_.stage != Memory::Stage::FirstLoad), findings);
     bool passed = !catalog[table].empty();
     for (const Relation& relation : catalog[table]) {
       if (publications) passed &= publications->inspect_harm(relation, findings);

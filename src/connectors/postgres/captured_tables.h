@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <memory>
 #include <set>
@@ -36,6 +37,11 @@ class CapturedTables {
   // have bypassed the log, or if a table has lost something that the job needs.
   StaleTables refresh();
 
+  // A log-only table's new file is harmless if the log shows a TRUNCATE, so refresh() judges it
+  // only once it has been told that the log is read up to verdict_position(), which is otherwise 0.
+  void note_log(Lsn read_until, const std::set<Oid>& truncated);
+  Lsn verdict_position() const;
+
   // Notes what start_over() would throw, or refresh() if `resuming`, and changes nothing upstream.
   void inspect(bool resuming, const std::set<std::size_t>& to_read, Findings& findings);
 
@@ -53,6 +59,8 @@ class CapturedTables {
   void unpublish_departed(const Catalog& catalog);
   void require_no_hole(const Catalog& catalog, const Publications& publications) const;
   void require_columns_kept(const Catalog& catalog) const;
+  void excuse_new_files(std::size_t table, TableMemory& old, const Publications& publications,
+                        std::set<Oid>& explained);
   // `arrivals` says whether to count changes that only bring rows.
   std::string find_change(const BoundTable& table, const std::map<std::string, RelationMarks>& old,
                           const std::map<std::string, RelationMarks>& now,
@@ -64,10 +72,13 @@ class CapturedTables {
 
   Connection& connection_;
   std::span<const TableOptions> options_;
-  const Plan& plan_;
+  const ConnectorContext& context_;
   const std::string& job_id_;
   Memory& memory_;
   BoundTables bound_;
+  Lsn read_until_ = 0;
+  std::map<Oid, std::chrono::steady_clock::time_point> truncations_;  // When the log showed each.
+  std::map<Oid, Lsn> verdicts_;  // By where the log must have explained each new file.
 };
 
 }  // namespace millrace::postgres

@@ -213,6 +213,7 @@ void ChangeDecoder::truncate(WireReader& in, EventList& out) {
   for (; count > 0; --count) {
     const auto found = targets_.find(in.int32());
     if (found == targets_.end()) continue;
+    suspicions_.truncated.insert(found->first);
     for (const Target& target : found->second) {
       if (is_live(target) && !target.table->options->append_only) ++emptied[target.place];
     }

@@ -19,10 +19,12 @@ struct Suspicions {
   // Tables with a change that could not be turned into events, and was left out.
   StaleTables undecodable;
   StaleTables partly_truncated;
+  std::set<Oid> truncated;
   std::map<Oid, std::set<Oid>> partitions;  // Those that had changes, by parent.
 
   bool any() const {
-    return described || !undecodable.empty() || !partly_truncated.empty() || !partitions.empty();
+    return described || !undecodable.empty() || !partly_truncated.empty() || !truncated.empty() ||
+           !partitions.empty();
   }
 };
 

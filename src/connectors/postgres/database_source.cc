@@ -93,16 +93,19 @@ void DatabaseSource::poll(SourceBatch& out, std::chrono::milliseconds timeout) {
   }
 }
 
-// The sessions of a snapshot bear a name by which the next attempt finds those that linger.
+// The sessions of a snapshot bear a name by which the next attempt finds those that linger. One
+// that only takes a snapshot may share its id with a running job, so it takes no part in that.
 ServerOptions DatabaseSource::snapshot_server() const {
   ServerOptions named = server();
-  named.application += fmt::format(" snapshot {}/{}", context_.job_id, options_.front().spec->id);
+  named.application += context_.snapshot_only ? " snapshot"
+                                              : fmt::format(" snapshot {}/{}", context_.job_id,
+                                                            options_.front().spec->id);
   return named;
 }
 
 void DatabaseSource::export_snapshot(SourceBatch& out) {
   for (const std::size_t place : to_load_) require_readable((*captured_->bound())[place]);
-  if (!context_.job_id.empty()) end_backends_of(*control_, snapshot_server().application);
+  if (!context_.snapshot_only) end_backends_of(*control_, snapshot_server().application);
   exported_.emplace(snapshot_server(), context_.stop, *control_, follows_log());
   if (!needs_slot_) return start_copying(out);
   // Stored before the slot exists, so that after a crash we know the slot for ours.
@@ -187,17 +190,21 @@ void DatabaseSource::start_following() {
 void DatabaseSource::follow(SourceBatch& out, std::chrono::milliseconds timeout) {
   if (!log_) start_following();
   const Lsn loaded_at = std::ranges::max(first_lsns_);
-  const Lsn goal = std::max(loaded_at, end_at_open_);
+  const Lsn verdict_at = captured_->verdict_position();
+  if (reported_ < end_at_open_) end_at_open_ = std::max(end_at_open_, verdict_at);
+  const Lsn goal = std::max({loaded_at, end_at_open_, verdict_at});
   log_->read(out, timeout, /*awaited=*/reported_ < goal ? goal : 0);
   lsn_ = log_->position();
   has_news_ |= !out.events.empty();
   if (log_->decoder().in_transaction()) return;
 
   const bool due = is_position_due() && lsn_ >= loaded_at;
-  if (Clock::now() >= next_catalog_check_ || (due && log_->decoder().suspicions().any())) {
+  if (Clock::now() >= next_catalog_check_ || (verdict_at != 0 && lsn_ >= verdict_at) ||
+      (due && log_->decoder().suspicions().any())) {
     if (const StaleTables stale = examine_catalog(); !stale.empty()) return schedule_reload(stale);
   }
-  if (due) report_position(out);
+  // Catching up waits for a verdict that has only now been put off.
+  if (due && captured_->verdict_position() <= verdict_at) report_position(out);
 }
 
 bool DatabaseSource::is_position_due() {
@@ -210,6 +217,7 @@ bool DatabaseSource::is_position_due() {
 StaleTables DatabaseSource::examine_catalog() {
   const Suspicions suspicions = std::exchange(log_->decoder().suspicions(), {});
   const auto start = Clock::now();
+  captured_->note_log(lsn_, suspicions.truncated);
   StaleTables stale = captured_->refresh();
   encoded_memory_.clear();
   next_catalog_check_ =
