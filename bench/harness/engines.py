@@ -31,23 +31,23 @@ def millrace_binary() -> str:
     )
 
 
-def touch_free_memory() -> None:
+def touch_free_memory(size: int = TOUCHED_BYTES) -> None:
     """A virtual machine may give idle memory back to its host, and then stalls whoever touches it
     next. Flink's warm heap is spared that, so a new process is too."""
-    with mmap.mmap(-1, TOUCHED_BYTES, flags=mmap.MAP_PRIVATE) as memory:
+    with mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE) as memory:
         memory.madvise(mmap.MADV_HUGEPAGE)
-        start, share = ctypes.addressof(ctypes.c_char.from_buffer(memory)), TOUCHED_BYTES // CORES
+        start, share = ctypes.addressof(ctypes.c_char.from_buffer(memory)), size // CORES
         with ThreadPoolExecutor(CORES) as pool:
             for core in range(CORES):
                 pool.submit(ctypes.memset, start + core * share, 1, share)
 
 
-def run_millrace(script: Path, *options: str, is_timed: bool = True) -> Measurement:
+def run_millrace(script: Path, *options: str, touched_bytes: int = TOUCHED_BYTES) -> Measurement:
     """GNU time is used because a child of this process would inherit its peak memory."""
     report = script.with_name("time.txt")
     timed = ["time", "--format=%U %S %M", f"--output={report}"]
-    if is_timed:
-        touch_free_memory()
+    if touched_bytes:
+        touch_free_memory(touched_bytes)
     start = time.monotonic()
     run([*timed, millrace_binary(), "run", script, *options], cwd=script.parent)
     wall_s = time.monotonic() - start

@@ -27,14 +27,18 @@ from .results import final_table, require_same
 # Only a JVM that has run nothing else shows what one job needs, and starting one takes long.
 MEMORY_CASE = "join"
 WARM_UP_SHARE = 0.2
+# What wide-rows takes, with its files' pages.
+LARGEST_CASE_BYTES = 3 << 30
 
 
-def run_script(engine: str, sql: str, jvm: FlinkJvm, is_timed: bool = False) -> Measurement:
-    if is_timed:
+def run_script(engine: str, sql: str, jvm: FlinkJvm, timed_size: float = 0) -> Measurement:
+    if timed_size:
         jvm.await_rest()
     with fresh_script(sql) as script:
         if engine == MILLRACE:
-            return run_millrace(script, is_timed=is_timed)
+            return run_millrace(
+                script, touched_bytes=round(min(timed_size, 1) * LARGEST_CASE_BYTES)
+            )
         return run_flink(jvm, script, tuned(engine))
 
 
@@ -65,7 +69,7 @@ def measure(case: Case, inputs: Inputs, jvm: FlinkJvm, args: argparse.Namespace)
         warm_up(jvm, inputs, args.size)
     sql = inputs.script(case)
     runs = take_turns(
-        args.engines, args.runs, lambda e: {case.name: run_script(e, sql, jvm, is_timed=True)}
+        args.engines, args.runs, lambda e: {case.name: run_script(e, sql, jvm, args.size)}
     )[case.name]
     if case.name == MEMORY_CASE and (best := best_flink(runs)):
         with FlinkJvm() as fresh:
