@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "engine/shard_filter.h"
 #include "job/commands/inspection.h"
+#include "job/rerun.h"
 #include "job/run/runner.h"
 
 namespace millrace {
@@ -40,7 +41,8 @@ JobOutcome keep_running(const Plan& plan, const JobOptions& options, const StopS
     (job.*claim)();
     if (first) inspect_before_run(job, stop);
     try {
-      const bool ended = (Runner(job, stop, progress, counts).*run)();
+      bool ended = (Runner(job, stop, progress, counts).*run)();
+      ended = ended && delete_leftovers(job, stop);
       progress.report_end(ended ? "Finished" : "Stopped", counts);
       return {.stopped = !ended, .dead_letters = counts.dead_letters};
     } catch (const RowArrivedIncomplete& arrived) {

@@ -1,6 +1,7 @@
 #include "job/opened_job.h"
 
 #include "base/log.h"
+#include "job/rerun.h"
 #include "job/zone_rules.h"
 #include "plan/connector_facts.h"
 
@@ -27,10 +28,13 @@ void OpenedJob::claim() {
 
 void OpenedJob::claim_for_run() {
   if (connectors.start_afresh(record())) {
+    const std::filesystem::path staged = scratch_ / "rerun";
+    const bool is_staged = stage_rerun(*this, staged);
     // The script may have read a database before, whose slot only this state knows of.
     if (record().phase() == JobRecord::Phase::Loading) release_upstream({});
     store_.reset();
-    Store::destroy(directory_.path());
+    is_staged ? Store::replace(directory_.path(), staged) : Store::destroy(directory_.path());
+    std::filesystem::remove_all(staged);
     store_.emplace(directory_.path(), memory.store);
   }
   claim();

@@ -13,6 +13,18 @@ namespace {
 constexpr std::string_view kFormerPrefix = "former documents/";
 constexpr std::size_t kCommitBytes = 8 << 20;
 
+void add_ids(const DocumentList& from, Store& store, const DocumentList& to) {
+  WriteSet writes;
+  OutboxReader reader = from.read();
+  while (const std::optional<Write> document = reader.next()) {
+    to.record(writes, {.id = document->id});
+    if (writes.size_bytes() < kCommitBytes) continue;
+    store.commit(writes);
+    writes.clear();
+  }
+  store.commit(writes);
+}
+
 }  // namespace
 
 Provenance::Verdict Provenance::judge(std::string_view id) const {
@@ -39,19 +51,12 @@ Error unknown_document_error(std::string_view index, std::string_view id) {
 
 void FormerDocuments::remember(Store& store) {
   const std::vector<std::string> destinations = JobRecord(store).destinations();
-  WriteSet writes;
-  for (std::size_t sink = 0; sink < destinations.size(); ++sink) {
-    const DocumentList former = of(store, destinations[sink]);
-    OutboxReader reader = DocumentList::delivered(store, sink).read();
-    while (const std::optional<Write> document = reader.next()) {
-      former.record(writes, {.id = document->id});
-      if (writes.size_bytes() < kCommitBytes) continue;
-      store.commit(writes);
-      writes.clear();
-    }
-    store.commit(writes);
-    writes.clear();
-  }
+  for (std::size_t sink = 0; sink < destinations.size(); ++sink)
+    add_ids(DocumentList::delivered(store, sink), store, of(store, destinations[sink]));
+}
+
+void FormerDocuments::copy(Store& from, Store& to, std::string_view destination) {
+  add_ids(of(from, destination), to, of(to, destination));
 }
 
 DocumentList FormerDocuments::of(Store& store, std::string_view destination) {

@@ -27,12 +27,13 @@ struct Provenance {
 
 Error unknown_document_error(std::string_view index, std::string_view id);
 
-// The ids that a job had written to one destination when a rebuild began. They outlast the
-// rebuild's reset of the state, and an interruption.
+// The ids that a job had written to one destination when a rebuild or a rerun began. They outlast
+// its reset of the state, and an interruption.
 class FormerDocuments {
  public:
   // Adds what each sink of the stored script has delivered.
   static void remember(Store& store);
+  static void copy(Store& from, Store& to, std::string_view destination);
   static DocumentList of(Store& store, std::string_view destination);
   static bool owns_table(std::string_view name);
   static void forget(Store& store);

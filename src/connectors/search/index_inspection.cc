@@ -71,7 +71,8 @@ void IndexWatch::inspect_leftovers(const std::string& name) {
   if (!response.ok() || !count.is_number() || count == 0) return;
   warn(fmt::format(
       "Index {} already has documents ({}), and those that are not in the query's "
-      "result will stay. If an earlier job left them{}, run `millrace verify JOB.sql "
+      "result will stay, unless this job's last run wrote them. If an earlier job left them{}, run "
+      "`millrace verify JOB.sql "
       "--repair` after the first load.",
       name, count.dump(), shard_of(context_.plan).is_whole() ? "" : ", not another shard"));
 }
