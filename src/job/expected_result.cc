@@ -28,6 +28,8 @@ ExpectedResult::ExpectedResult(const Plan& plan, const JobOptions& options,
                                const std::filesystem::path& directory, const StopSignal& stop)
     : limitations_(plan.sinks.size()) {
   if (Store::exists(options.state_directory)) state_.emplace(options);
+  // A run that was refused leaves a state that has no list of documents.
+  if (state_ && JobRecord(state_->store()).phase() == JobRecord::Phase::New) state_.reset();
   scratch_.emplace(plan, JobOptions{.state_directory = directory,
                                     .memory_bytes = options.memory_bytes,
                                     .once = true,

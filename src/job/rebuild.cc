@@ -160,7 +160,7 @@ class Rebuild {
     findings.attempt(
         [&] { probe.sources[source]->inspect(job_.record().position(source), findings); });
     has_hole_ |= !findings.errors.empty();
-    if (findings.errors.empty())
+    if (findings.errors.empty() && !options_.resnapshot)
       log::info("Using the stored rows of {}.", probe.sources[source]->name());
   }
 

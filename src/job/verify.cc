@@ -102,9 +102,10 @@ class Verification {
     scanned.get();
     for (const std::size_t sink : sinks_) {
       const std::string& limitation = expected_->limitation(sink);
-      if (!limitation.empty())
-        log::info("Comparing {} with what the job has written, not with its sources: {}.",
-                  name(sink), limitation);
+      if (limitation.empty()) continue;
+      if (outdated_) throw *outdated_;
+      log::info("Comparing {} with what the job has written, not with its sources: {}.", name(sink),
+                limitation);
     }
 
     std::uint64_t count = 0;
@@ -155,6 +156,26 @@ class Verification {
       log::info(
           "The job did not read its sources from their beginning, so no document counts as extra.");
     if (const std::optional<Error> refused = connectors_.refusal(record)) throw *refused;
+    // A running job looks at its files itself.
+    if (!live_) outdated_ = find_changed_files(record);
+  }
+
+  // What the job has written says nothing of files that are no longer those that it read.
+  std::optional<Error> find_changed_files(const JobRecord& record) {
+    const std::vector<SourceLayout> layouts = connectors_.source_layouts();
+    for (std::size_t number = 0; number < layouts.size(); ++number) {
+      const std::optional<Position> position = record.position(number);
+      if (layouts[number].server != "filesystem" || !position) continue;
+      Source& files = *connectors_.sources[number];
+      Findings findings;
+      files.inspect(position, findings);
+      if (!findings.errors.empty()) return findings.errors.front();
+      if (record.phase() != JobRecord::Phase::Ended || files.lag().bytes == 0U) continue;
+      return Error(
+          {.cause = fmt::format("There is more in {} than the job has read.", files.name()),
+           .fix = "Run the job again."});
+    }
+    return std::nullopt;
   }
 
   void scan_indices() {
@@ -253,6 +274,7 @@ class Verification {
   std::vector<std::size_t> sinks_;  // Those that can be read back.
   bool live_ = false;
   bool partial_ = false;
+  std::optional<Error> outdated_;
   std::map<std::size_t, IndexCopy> copies_;
   std::optional<ExpectedResult> expected_;
 };

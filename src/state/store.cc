@@ -44,8 +44,8 @@ constexpr std::string_view kSpillNote = "spilled";
 
 Error damaged(const std::string& symptom) {
   return Error({.cause = fmt::format("The job's state is damaged: {}.", symptom),
-                .fix = "Run `millrace restore` with a backup. Or remove the state directory and "
-                       "the job's replication slot, and run `millrace rebuild`."});
+                .fix = "Run `millrace restore` with a backup. Or remove the state directory, and "
+                       "any slot that the job has in PostgreSQL, and run `millrace rebuild`."});
 }
 
 [[noreturn]] void fail(const rocksdb::Status& status) {

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "base/error.h"
 #include "types/temporal.h"
 
 namespace millrace {
@@ -36,6 +37,11 @@ std::string local_zone_name() {
   return at == std::string::npos ? "" : target.substr(at + kFolder.size());
 }
 
+// Besides POSIX's spellings, the machine's own file, which a machine on UTC need not have.
+bool may_mean_utc(std::string_view name) {
+  return name.empty() || name == "UTC0" || name == "GMT0" || name == "/etc/localtime";
+}
+
 std::int64_t whole_seconds(Int128 nanos) {
   return static_cast<std::int64_t>(floor_divide(nanos, kNanosPerSecond));
 }
@@ -64,8 +70,15 @@ TimeZone TimeZone::local() {
   if (std::optional<TimeZone> named = find(local_zone_name())) return *named;
   TimeZone unnamed;
   const absl::TimeZone zone = absl::LocalTimeZone();
-  if (zone != absl::UTCTimeZone())
+  if (zone != absl::UTCTimeZone()) {
     unnamed.rules_ = std::make_shared<const Rules>(Rules{zone.name(), zone});
+  } else if (const std::string name = local_zone_name(); std::getenv("TZ") && !may_mean_utc(name)) {
+    // Abseil gives UTC for whatever it cannot load.
+    throw script_error(
+        {}, "The environment variable TZ is '" + name + "', which is not a known time zone.",
+        "Set it to a name like Asia/Tokyo or UTC; POSIX rules like JST-9 are not read. Or put "
+        "SET 'table.local-time-zone' = 'Asia/Tokyo'; at the top of the script.");
+  }
   return unnamed;
 }
 

@@ -93,3 +93,16 @@ def test_a_rebuild_moves_documents_to_the_dated_index_of_the_new_zone(index, mak
     assert 'what is written to table "o"' in job.run_once(status=None).stderr
     job.command("rebuild")
     assert (list(first.documents()), list(second.documents())) == (["1"], [])
+
+
+@pytest.mark.parametrize("zone", ["JST-9", "CET-1CEST,M3.5.0,M10.5.0/3", "Europe/Pari"])
+def test_an_unknown_zone_is_refused_unless_the_script_sets_one(make_job, zone):
+    job = make_job("SELECT 1", env={"TZ": zone})
+    assert f"TZ is '{zone}'" in job.run(status=2).stderr
+    job.write("SET 'table.local-time-zone' = 'UTC'; SELECT 1")
+    job.run()
+
+
+@pytest.mark.parametrize("zone", ["", "UTC0", ":UTC", "Etc/UTC", "/usr/share/zoneinfo/UTC"])
+def test_spellings_of_utc(make_job, zone):
+    make_job("SELECT 1", env={"TZ": zone}).run()

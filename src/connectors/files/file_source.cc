@@ -210,9 +210,11 @@ class FileSource : public Source {
   }
 
   [[noreturn]] static void fail(const fs::path& path, std::string_view what) {
-    throw Error({.cause = fmt::format("{} {} after the job had read from it.", path.string(), what),
-                 .fix = "Files may only grow. Put back what was read, or start afresh: run "
-                        "`millrace drop` on the script, then run it again."});
+    throw Error(
+        {.cause = fmt::format("{} {} after the job had read from it.", path.string(), what),
+         .fix = "Files may only grow. Put back what was read, or read it all again. "
+                "For an index, run `millrace rebuild JOB.sql`, after `millrace drop JOB.sql` if "
+                "the job had not finished. For other sinks, drop the job and run it again."});
   }
 
   Position position() const {

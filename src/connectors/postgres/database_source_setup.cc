@@ -183,6 +183,10 @@ void DatabaseSource::drop(const std::optional<Position>& position) {
         return log::warning("The publication stays, as the slot {} is in use.", memory.slot);
       }
     }
+  } else {
+    // Without a position no slot is known to be the job's, but one of a lost state may be there.
+    memory_.slot = preferred_slot();
+    drop_own_slot(*control_, context_.stop, memory_, 0);
   }
   drop_own_publications(*control_, context_.job_id);
 }

@@ -53,7 +53,8 @@ void drop_own_slot(Connection& control, const StopSignal& stop, const Memory& me
   if (!slot) return;
   if (!memory.owns_slot || !is_ours(*slot, memory, lsn)) {
     return log::warning(
-        "The replication slot {} stays, as another consumer created or used it. It makes the "
+        "The replication slot {} stays, as another consumer created or used it, or a state that "
+        "was lost. It makes the "
         "server retain its log; if nothing needs it, run SELECT pg_drop_replication_slot({});",
         memory.slot, quote_literal(memory.slot));
   }

@@ -85,7 +85,7 @@ class DataAndOldDecoder : public JsonDecoder {
         data_reader_(spec.fields, JsonRowReader::Fields::Used),
         old_reader_(spec.fields, JsonRowReader::of_old_row(spec.before)),
         metadata_(dialect.metadata, spec.metadata) {
-    data_reader_.review_first_row();
+    data_reader_.review_rows();
   }
 
  private:

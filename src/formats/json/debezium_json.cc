@@ -105,7 +105,7 @@ class DebeziumJsonDecoder : public ConnectJsonDecoder {
         after_(spec.fields, JsonRowReader::of_new_row(spec.before), kUndescribed),
         envelope_(spec.fields),
         metadata_(metadata_fields(), spec.metadata) {
-    after_.review_first_row();
+    after_.review_rows();
     for (const MetadataBinding& column : spec.metadata) {
       if (column.index() == kSchemaMetadata) schema_columns_.push_back(column);
     }

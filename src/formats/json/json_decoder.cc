@@ -25,7 +25,7 @@ BadMessage explain(simdjson::error_code code, std::string_view message) {
   }
   const std::string_view what =
       code == simdjson::INCORRECT_TYPE ? "JSON of the shape that this format has" : "valid JSON";
-  return {fmt::format("It is not {}: {}", what, abbreviate(message, 200)),
+  return {fmt::format("It is not {}: {}.", what, abbreviate(message, 200)),
           "Each message, or line of a file, must be one JSON object. Correct it, or skip such "
           "messages with the format's option ignore-parse-errors."};
 }

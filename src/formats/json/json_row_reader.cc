@@ -108,7 +108,15 @@ void JsonRowReader::learn_key(Node& parent, SeenKey& seen, ondemand::field& fiel
   const auto exact = std::ranges::find(parent.children, name, &Node::name);
   if (exact != parent.children.end()) {
     seen.node = &*exact;
+    exact->found = true;
     return;
+  }
+  if (reviews_ && &parent == &root_ && !strange_keys_.contains(name)) {
+    // Keys may be data, and never repeat.
+    constexpr std::size_t kStrangeKeysMax = 1000;
+    strange_keys_.emplace(name);
+    reviews_ = strange_keys_.size() < kStrangeKeysMax;
+    review_due_ = true;
   }
   for (Node& child : parent.children) {
     if (!equals_ignoring_case(child.name, name) || std::exchange(child.warned, true)) continue;
@@ -120,7 +128,8 @@ void JsonRowReader::learn_key(Node& parent, SeenKey& seen, ondemand::field& fiel
 
 // A missing field is ordinary, so it takes a second sign: a similar field, or no declared one.
 void JsonRowReader::review_names(std::size_t field_count) {
-  reviews_ = false;
+  review_due_ = false;
+  const bool is_first = !std::exchange(reviewed_, true);
   const std::span<const SeenKey> keys(root_.seen.data(), field_count);
   std::vector<std::string> undeclared;
   for (const SeenKey& key : keys) {
@@ -129,15 +138,17 @@ void JsonRowReader::review_names(std::size_t field_count) {
       undeclared.push_back(std::move(name));
   }
   bool explained = false;
-  for (const Node& column : root_.children) {
+  for (Node& column : root_.children) {
     explained |= column.warned;
-    if (column.warned || std::ranges::find(keys, &column, &SeenKey::node) != keys.end()) continue;
+    if (column.warned || column.found) continue;
     const std::string hint = suggest(column.name, undeclared);
     if (hint.empty()) continue;
-    explained = true;
+    explained = column.warned = true;
     log::warning(R"(A JSON row has no field "{}", so that column is NULL. {})", column.name, hint);
   }
-  if (explained || root_.children.empty() || undeclared.size() < field_count) return;
+  reviews_ &= !std::ranges::all_of(
+      root_.children, [](const Node& column) { return column.found || column.warned; });
+  if (!is_first || explained || root_.children.empty() || undeclared.size() < field_count) return;
   const bool is_envelope =
       std::ranges::count(undeclared, "payload") + std::ranges::count(undeclared, "after") > 0;
   log::warning("A JSON row has none of the table's columns, so all are NULL. Its fields are {}.{}",
@@ -166,7 +177,7 @@ Changes::RowId JsonRowReader::read(ondemand::object object, Changes& out,
     with_image_ ? read_with_image(key, field.value(), row, out)
                 : read_cell(*key.node, field.value(), row, out);
   }
-  if (reviews_ && place > 0) review_names(place);
+  if (review_due_ && place > 0) review_names(place);
   if (with_image_) out.assign(row, out.image_cell(), image_.view());
   return row;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -41,8 +42,8 @@ class JsonRowReader {
   // the constructor's for null.
   void describe(const ConnectSchema* row);
 
-  // For whole rows: warns of columns that the first one suggests are misnamed.
-  void review_first_row() { reviews_ = true; }
+  // For whole rows: warns of columns that seem misnamed, whenever a row brings a new field.
+  void review_rows() { reviews_ = review_due_ = true; }
 
   Changes::RowId read(ondemand::object object, Changes& out, JsonRecording* recording = nullptr);
   // kNoRow for null.
@@ -69,6 +70,7 @@ class JsonRowReader {
     std::vector<Node> children;
     std::vector<SeenKey> seen;
     FieldSorter sorter;
+    bool found = false;  // In any row so far.
     bool warned = false;
   };
 
@@ -95,7 +97,10 @@ class JsonRowReader {
 
   Encoding default_encoding_;
   bool with_image_;
-  bool reviews_ = false;
+  bool reviews_ = false;  // Until no column is in doubt.
+  bool review_due_ = false;
+  bool reviewed_ = false;
+  std::set<std::string, std::less<>> strange_keys_;
   std::vector<std::string> declared_;
   const ConnectSchema* schema_ = nullptr;
   Node root_;

@@ -12,7 +12,7 @@ class PlainJsonDecoder : public JsonDecoder {
  public:
   PlainJsonDecoder(const DecoderSpec& spec, bool fail_on_missing)
       : reader_(spec.fields, JsonRowReader::Fields::Used) {
-    reader_.review_first_row();
+    reader_.review_rows();
     for (const FieldSpec& field : spec.fields) {
       if (fail_on_missing && field.used) required_.push_back(field);
     }

@@ -1,5 +1,6 @@
 #include "job/commands/backup.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -56,6 +57,24 @@ void refuse_foreign_backup(const JobRecord& backup, const std::string& fingerpri
       "`millrace drop` first.");
 }
 
+// The store's own errors speak of the job's state, and name the copy.
+std::unique_ptr<Store> stage_backup(const fs::path& backup, const fs::path& staged,
+                                    const JobOptions& options) {
+  try {
+    Store::copy(backup, staged);
+    auto store = std::make_unique<Store>(staged, MemoryShares(options.memory_bytes).store);
+    store->verify_checksums();
+    return store;
+  } catch (const Error& error) {
+    const std::string symptom = absl::StrReplaceAll(
+        error.details().cause,
+        {{staged.string(), backup.string()}, {"The job's state", "It"}, {"the job's state", "it"}});
+    throw Error({.cause = fmt::format("Cannot restore the backup {}. {}", backup.string(), symptom),
+                 .fix = "The job's state was not changed. Name another backup, or copy this one "
+                        "again. The state directory's disk needs room for it."});
+  }
+}
+
 }  // namespace
 
 void back_up_job(const JobOptions& options, const fs::path& backup) {
@@ -96,11 +115,9 @@ bool restore_job(const Plan& plan, const JobOptions& options, const fs::path& ba
   const StateDirectory directory(options.state_directory);
   // The present state stays until the copy has proved sound.
   const fs::path staged = directory.clear_scratch();
-  Store::copy(backup, staged);
   {
-    Store store(staged, MemoryShares(options.memory_bytes).store);
-    store.verify_checksums();
-    JobRecord record(store);
+    const std::unique_ptr<Store> store = stage_backup(backup, staged, options);
+    JobRecord record(*store);
     if (const auto refused = record.shard_refusal(shard_of(plan))) throw *refused;
     refuse_foreign_backup(record, connectors.fingerprint(), options);
     if (has_index)

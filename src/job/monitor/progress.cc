@@ -46,6 +46,7 @@ void Progress::report(const JobCounts& counts) {
   if (log::show_status(line)) return;
   const seconds quiet_time(counts.loading || counts.delivering ? 10 : 60);
   const bool new_phase = !logged_ || logged_->loading != counts.loading ||
+                         logged_->caught_up != counts.caught_up ||
                          logged_->dead_letters != counts.dead_letters;
   if (logged_ == counts || now - last_logged_ < (new_phase ? seconds(0) : quiet_time)) return;
   log::info("{}", line);
@@ -59,7 +60,8 @@ std::string Progress::describe(const JobCounts& counts, Clock::time_point now) {
         static_cast<double>(counts.*count - last_.*count) / to_seconds(now - last_report_)));
   };
   if (!counts.loading) {
-    if (!counts.delivering) return "Up to date: " + totals(counts);
+    if (!counts.delivering)
+      return (counts.caught_up ? "Up to date: " : "Catching up: ") + totals(counts);
     return fmt::format("Writing: {}, {} a second", totals(counts),
                        rate(&JobCounts::writes_delivered));
   }
