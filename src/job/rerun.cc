@@ -24,17 +24,11 @@ bool is_same_job(OpenedJob& job) {
   return job.record().shard() == shard_of(job.connectors.source_context.plan);
 }
 
-void require_same_sources(OpenedJob& job, const std::string& index) {
+bool reads_same_sources(OpenedJob& job) {
   const std::vector<SourceLayout> present = job.connectors.source_layouts();
-  for (const SourceLayout& old : job.record().source_layouts()) {
-    if (std::ranges::count(present, old.name, &SourceLayout::name) > 0) continue;
-    throw script_error(
-        {},
-        fmt::format("The job filled {} from {}, which the script no longer reads.", index,
-                    old.name),
-        "To replace those documents, run `millrace rebuild JOB.sql`. To keep them and add to them, "
-        "run `millrace drop JOB.sql`, then run the job again.");
-  }
+  return std::ranges::all_of(job.record().source_layouts(), [&](const SourceLayout& old) {
+    return std::ranges::count(present, old.name, &SourceLayout::name) > 0;
+  });
 }
 
 bool has_former_documents(Store& store, const Sink& sink) {
@@ -92,7 +86,7 @@ bool stage_rerun(OpenedJob& job, const fs::path& directory) {
   for (const auto& sink : job.connectors.sinks) {
     if (sink->documents() != nullptr) indices.push_back(sink.get());
   }
-  if (indices.empty() || !is_same_job(job)) return false;
+  if (indices.empty() || !is_same_job(job) || !reads_same_sources(job)) return false;
   WriteSet notes;
   for (const Sink* sink : indices)
     Store::set_note(notes, former_state_note(*sink), oldest_sink_state(job, *sink));
@@ -100,7 +94,7 @@ bool stage_rerun(OpenedJob& job, const fs::path& directory) {
   FormerDocuments::remember(job.store());
   std::erase_if(indices, [&](Sink* sink) { return !has_former_documents(job.store(), *sink); });
   if (indices.empty()) return false;
-  require_same_sources(job, indices.front()->name());
+
   fs::create_directory(directory);
   Store staged(directory, job.memory.store);
   notes.clear();

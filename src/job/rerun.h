@@ -10,8 +10,8 @@
 namespace millrace {
 
 // Makes a new state in `directory`, with the ids that `job` has written to the indices that its
-// script still names. Returns false, and makes none, if there are no such ids. Refuses a script
-// that now reads something else, since that may be meant to add documents or to replace them.
+// script still names. Returns false, and makes none, if there are no such ids. A script that now
+// reads something else is a new job, which deletes nothing.
 bool stage_rerun(OpenedJob& job, const std::filesystem::path& directory);
 
 // For a job that has read and delivered everything. Returns false if it was stopped first.

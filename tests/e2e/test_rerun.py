@@ -83,17 +83,15 @@ def test_a_rerun_keeps_what_another_table_of_the_script_writes(index, make_job, 
     assert index.documents() == {str(id): {"id": id, "n": id} for id in (1, 2, 4)}
 
 
-def test_another_file_must_be_said_to_add_or_to_replace(index, make_job, fill):
+def test_another_file_adds_documents_unless_it_is_rebuilt(index, make_job, fill):
     for day in 1, 2, 3:
         fill(day, path=f"day{day}")
     job = make_job(copy(index, "day1"))
     job.run()
     job.write(copy(index, "day2"))
-    assert "day1, which the script no longer reads" in job.run(status=2).stderr
     job.command("rebuild")
     assert numbers(index) == [2]
     job.write(copy(index, "day3"))
-    job.command("drop")
     job.run()
     assert numbers(index) == [2, 3]
 
