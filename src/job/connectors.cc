@@ -7,9 +7,9 @@
 
 #include "base/text.h"
 #include "connectors/search/search_sink.h"
-#include "job/letter_copier.h"
+#include "job/delivery/letter_copier.h"
 #include "job/shard_rules.h"
-#include "job/zone_rules.h"
+#include "job/stored/zone_rules.h"
 #include "plan/planner.h"
 #include "plan/settings.h"
 #include "plan/sharding.h"

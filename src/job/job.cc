@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "engine/shard_filter.h"
 #include "job/commands/inspection.h"
-#include "job/rerun.h"
+#include "job/repair/rerun.h"
 #include "job/run/runner.h"
 
 namespace millrace {

@@ -1,8 +1,8 @@
 #include "job/opened_job.h"
 
 #include "base/log.h"
-#include "job/rerun.h"
-#include "job/zone_rules.h"
+#include "job/repair/rerun.h"
+#include "job/stored/zone_rules.h"
 #include "plan/connector_facts.h"
 
 namespace millrace {

@@ -6,8 +6,8 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "job/delivery/sink_writer.h"
 #include "job/run/resnapshot.h"
-#include "job/sink_writer.h"
 #include "plan/connector_facts.h"
 #include "plan/lookups.h"
 

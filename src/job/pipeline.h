@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "engine/dataflow.h"
-#include "job/delivery.h"
-#include "job/outbox.h"
+#include "job/delivery/delivery.h"
+#include "job/delivery/outbox.h"
 #include "job/stored/job_record.h"
 #include "state/state.h"
 

@@ -6,7 +6,7 @@
 
 #include "cli/shell/console.h"
 #include "cli/shell/process.h"
-#include "job/default_state.h"
+#include "job/stored/default_state.h"
 
 namespace millrace::shell {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <future>
 
-#include "job/delivery.h"
+#include "job/delivery/delivery.h"
 #include "job/stored/job_record.h"
 #include "job/stored/state_snapshot.h"
 

@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "base/stop_signal.h"
-#include "job/doorbell.h"
+#include "job/run/doorbell.h"
 
 // How commands reach a running job: a Unix socket in its state directory, open to its owner alone.
 // A connection carries one request and one answer.

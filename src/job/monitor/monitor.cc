@@ -4,8 +4,8 @@
 #include <array>
 
 #include "engine/dead_letters.h"
-#include "job/outbox.h"
-#include "job/rejections.h"
+#include "job/delivery/outbox.h"
+#include "job/delivery/rejections.h"
 
 namespace millrace {
 namespace {

@@ -8,7 +8,7 @@
 #include "connectors/connector_context.h"
 #include "connectors/source.h"
 #include "engine/lookup_table.h"
-#include "job/outage.h"
+#include "job/run/outage.h"
 
 namespace millrace {
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "job/letter_copier.h"
+#include "job/delivery/letter_copier.h"
 #include "job/run/control_desk.h"
 #include "job/run/monitor_feed.h"
 #include "job/run/running_job.h"

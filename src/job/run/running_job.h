@@ -10,7 +10,7 @@
 #include "job/pipeline.h"
 #include "job/run/lookups.h"
 #include "job/run/sink_thread.h"
-#include "job/source_thread.h"
+#include "job/run/source_thread.h"
 
 namespace millrace {
 

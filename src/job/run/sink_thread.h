@@ -6,9 +6,9 @@
 #include <thread>
 
 #include "connectors/connector_context.h"
-#include "job/doorbell.h"
-#include "job/outage.h"
 #include "job/pipeline.h"
+#include "job/run/doorbell.h"
+#include "job/run/outage.h"
 
 namespace millrace {
 
