@@ -58,13 +58,12 @@ def test_a_printed_result_shows_null(database, make_job):
     assert "+I[1, null]" in result.stdout and "so it reads as NULL" in result.stderr
 
 
-def test_a_job_that_has_loaded_can_be_read_again_without_a_column(
+def test_a_resnapshot_does_not_blank_a_column_that_was_dropped(
     any_database, index, make_job, script
 ):
     any_database.execute(TABLE)
     job = make_job(script("price INT", "price"))
     job.run_once()
     any_database.execute("ALTER TABLE t DROP COLUMN price")
-    assert "so it reads as NULL" in job.run_once("--resnapshot").stderr
-    assert index.documents() == {"1": {"id": 1, "v": None}}
-    job.command("verify")
+    assert 'has no column "price"' in job.run_once("--resnapshot", status=1).stderr
+    assert index.documents()["1"]["v"] is not None

@@ -5,7 +5,6 @@
 #include <random>
 
 #include "connectors/database/remedies.h"
-#include "connectors/database/rereading.h"
 #include "connectors/mysql/capture.h"
 #include "connectors/mysql/catalog.h"
 #include "connectors/mysql/charset.h"
@@ -167,7 +166,7 @@ void Capture::inspect(Findings& findings) {
     findings.attempt([&] {
       table.layout = examine(table);
       inspect_absent_columns(*table.options->spec, list_columns(table.layout), context_.plan,
-                             resuming_ || rereads_for_job(context_, has_position_), findings);
+                             resuming_, findings);
       inspect_layout(*table.options, table.layout, findings);
       for (const Ancestor& ancestor : table.layout.ancestors) {
         if (!memory_.logs_cascades) inspect_ancestor(*table.options, ancestor, findings);
@@ -200,8 +199,7 @@ void Capture::open() {
   if (!resuming_) {
     for (CapturedTable& table : memory_.tables) {
       bind(table);
-      if (!rereads_for_job(context_, has_position_))
-        require_used_columns(*table.options->spec, list_columns(table.layout), context_.plan);
+      require_used_columns(*table.options->spec, list_columns(table.layout), context_.plan);
     }
   } else {
     check_catalog();

@@ -9,7 +9,6 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "connectors/database/cdc_options.h"
-#include "connectors/database/rereading.h"
 #include "connectors/oracle/errors.h"
 #include "connectors/oracle/flashback.h"
 #include "connectors/oracle/miner.h"
@@ -81,7 +80,7 @@ void Reader::prepare(Findings& findings) {
   capture_ = find_capture(findings);
   for (const DeclaredTable& table : declared_) {
     inspect_absent_columns(*table.spec, capture_.list_columns(*table.spec), context_.plan,
-                           continues || rereads_for_job(context_, resumes_), findings);
+                           continues, findings);
   }
   if (resumes_ && !capture_.sources.empty()) {
     if (same_database) findings.attempt([&] { require_same_facts(capture_); });

@@ -8,7 +8,6 @@
 #include "connectors/database/cdc_options.h"
 #include "connectors/database/columns.h"
 #include "connectors/database/remedies.h"
-#include "connectors/database/rereading.h"
 #include "connectors/postgres/slot.h"
 
 namespace millrace::postgres {
@@ -68,8 +67,7 @@ void CapturedTables::start_over(const std::set<std::size_t>& to_read) {
   }
   std::vector<BoundTable> tables = bind(catalog);
   for (std::size_t table = 0; table < tables.size(); ++table) {
-    if (!rereads_for_job(context_, memory_.stage != Memory::Stage::FirstLoad))
-      require_used_columns(*options_[table].spec, list_columns(catalog[table]), context_.plan);
+    require_used_columns(*options_[table].spec, list_columns(catalog[table]), context_.plan);
     if (to_read.contains(table)) require_readable(tables[table]);
   }
   memory_.tables.resize(tables.size());
@@ -215,9 +213,8 @@ void CapturedTables::inspect(bool resuming, const std::set<std::size_t>& to_read
   std::vector<BoundTable> tables;
   for (std::size_t table = 0; table < catalog.size(); ++table) {
     BoundTable& bound = tables.emplace_back(BoundTable{.options = &options_[table]});
-    inspect_absent_columns(
-        *options_[table].spec, list_columns(catalog[table]), context_.plan,
-        resuming || rereads_for_job(context_, memory_.stage != Memory::Stage::FirstLoad), findings);
+    inspect_absent_columns(*options_[table].spec, list_columns(catalog[table]), context_.plan,
+                           resuming, findings);
     bool passed = !catalog[table].empty();
     for (const Relation& relation : catalog[table]) {
       if (publications) passed &= publications->inspect_harm(relation, findings);

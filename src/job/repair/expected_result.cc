@@ -53,11 +53,6 @@ void ExpectedResult::compute(const Plan& plan, const StopSignal& stop) {
   // The job's id is part of the ids that it makes up.
   if (state_) scratch_->record().set_job_id(JobRecord(state_->store()).job_id());
   scratch_->claim_for_run();
-  if (state_) {
-    const JobRecord record(state_->store());
-    scratch_->connectors.source_context.resnapshot |=
-        record.phase() != JobRecord::Phase::Loading && scratch_->connectors.matches(record);
-  }
   compute_result(*scratch_, stop, {});
   const std::vector<TableFacts> facts = facts_of(scratch_->record().tables());
   for (const PlannedSink& sink : plan.sinks) {
