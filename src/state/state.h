@@ -79,6 +79,8 @@ class State {
   // in the background once it is synced. A failure is thrown by a later call.
   void commit(std::function<void()> on_durable);
   bool writing();
+  // Whether a part of the next commit is written, or is being. Nothing tells when that is done.
+  bool spilled() const { return spilled_; }
   void wait();
   // Once a write has failed, the caches are ahead of the store for good, and every wait() throws.
   void rethrow_failure() const;

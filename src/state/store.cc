@@ -32,6 +32,7 @@ constexpr std::string_view kMadeMark = "db.made";
 // From this many writes or bytes on, a sorted file costs less than the memtable.
 constexpr std::size_t kSortedFileWritesMin = 16384;
 constexpr std::size_t kSortedFileBytesMin = 2 << 20;
+constexpr std::size_t kLongWriteBytes = 1024;
 
 // A job that commits this often is past its load. Each file that it flushes may hold the same rows
 // again, so merging no longer waits, or a small state would take many times its size on disk.
@@ -194,8 +195,11 @@ struct Store::Impl {
     const std::string path = directory / "incoming.sst";
     // After a crash the name may still be a link to a file of the database.
     fs::remove(path);
+    // Long values would fill the page cache with bytes that mostly nobody reads.
+    const bool drops_pages =
+        !expects_reads && writes.size_bytes() > writes.size() * kLongWriteBytes;
     rocksdb::SstFileWriter file({}, expects_reads ? options : without_key_filters(options), nullptr,
-                                /*invalidate_page_cache=*/false);
+                                drops_pages);
     check(file.Open(path));
     make_private(path);
     const bool any = copy_sorted(writes, file);

@@ -239,7 +239,7 @@ bool Runner::epoch_is_over(bool input_waiting) {
   if (is_loading ? is_old : state.wants_commit()) return true;
   if (now - last_batch_ >= kBacklogPause || std::ranges::all_of(job_.inlets, &Inlet::done))
     backlog_ = false;
-  if (state.writing()) return false;
+  if (state.writing() && !state.spilled()) return false;
   if (job_.pipeline->awaits_sinks() && now - last_commit_ < kBusySinksPause) return false;
   return (!input_waiting && !backlog_) || is_old;
 }
