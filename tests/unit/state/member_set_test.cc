@@ -33,8 +33,9 @@ class Members : public testing::TestWithParam<Spread> {
     if (present && model_.insert(member).second)
       members_.insert(spot, probe, entries_.make(member, ""));
     if (present || model_.erase(member) == 0) return;
-    entries_.release(*spot.entry);
+    CacheEntry* entry = *spot.entry;
     members_.erase(spot, probe);
+    entries_.release(entry);
   }
 
   void erase_one_in(unsigned count) {
