@@ -1,5 +1,7 @@
 """oracle-cdc when the set-up is wrong, the redo is unusable or the server fails."""
 
+from datetime import UTC, datetime, timedelta, timezone
+
 import pytest
 
 from oracle_model import ModelOracle, Tally, redo
@@ -81,7 +83,10 @@ def test_an_unread_column_that_may_hide_its_table_is_named(oracle, index, make_j
     assert "ITEMS.FLAG is BOOLEAN" in tally.catch_up().stderr
 
 
-@pytest.mark.parametrize(("request_text", "code"), [("CONNECT", 12505), ("START_LOGMNR", 16331)])
+@pytest.mark.parametrize(
+    ("request_text", "code"),
+    [("CONNECT", 12505), ("CONNECT", 12500), ("START_LOGMNR", 16331), ("V$LOGMNR_CONTENTS", 368)],
+)
 def test_a_database_that_is_restarting_is_waited_for(oracle, tally, request_text, code):
     tally.insert(1)
     tally.job.start()
@@ -130,6 +135,33 @@ def test_a_pluggable_database_ignores_its_neighbours(index, make_job, request, b
     ours.commit()
     tally.catch_up()
     assert tally.ids() == [1, 2]
+
+
+@pytest.mark.parametrize("hours", [1, -1])
+def test_op_ts_is_right_on_both_sides_of_a_clock_change(oracle, index, make_job, hours):
+    oracle.create_table("T", "ID NUMBER(9,0)", key=("ID",))
+    job = make_job(
+        f"""CREATE TABLE t (id INT, op_ts TIMESTAMP_LTZ(3) METADATA VIRTUAL) {oracle.source("T")};
+        CREATE TABLE o (id INT, op_ts TIMESTAMP_LTZ(3), PRIMARY KEY (id) NOT ENFORCED)
+            {index.sink()};
+        INSERT INTO o SELECT * FROM t""",
+        env=oracle.env,
+    )
+    job.run_once()
+    job.run_once()
+    with oracle.session() as session:
+        session.insert("T", ID=1)
+    with oracle.session() as straddling:
+        straddling.insert("T", ID=2)
+        oracle.zone = timezone(oracle.zone.utcoffset(None) + timedelta(hours=hours))
+        with oracle.session() as session:
+            session.insert("T", ID=3)
+        job.run_once()
+        straddling.insert("T", ID=4)
+    job.run_once()
+    times = [datetime.fromisoformat(row["op_ts"]) for row in index.documents().values()]
+    assert len(times) == 4
+    assert all(abs(at - datetime.now(UTC)) < timedelta(minutes=20) for at in times)
 
 
 def test_specific_offset(oracle, tally):

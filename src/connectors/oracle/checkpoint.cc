@@ -2,8 +2,8 @@
 
 #include "types/row.h"
 
-// A position is a packed row: the numbers, then each list as a nested row, then `unlogged`, which
-// older positions lack.
+// A position is a packed row: the numbers, then each list as a nested row, then `unlogged` and
+// the clock, which older positions lack.
 namespace millrace::oracle {
 namespace {
 
@@ -18,6 +18,14 @@ constexpr std::vector<std::string> Checkpoint::*kLists[] = {
     &Checkpoint::keyless,
 };
 
+void for_each_part(auto& clock, auto visit) {
+  visit(clock.offset);
+  visit(clock.earlier_offset);
+  visit(clock.changed_at);
+  visit(clock.latest_scn);
+  visit(clock.latest_reading);
+}
+
 }  // namespace
 
 Position Checkpoint::encode() const {
@@ -29,6 +37,7 @@ Position Checkpoint::encode() const {
     end_field(out, begin);
   }
   append_integer(out, unlogged);
+  for_each_part(clock, [&](auto part) { append_integer(out, part); });
   return Position(out.view());
 }
 
@@ -44,6 +53,9 @@ Checkpoint Checkpoint::decode(const Position& position) {
     }
   }
   checkpoint.unlogged = fields.done() ? checkpoint.low : static_cast<Scn>(fields.next().int128());
+  for_each_part(checkpoint.clock, [&]<typename Part>(Part& part) {
+    if (!fields.done()) part = static_cast<Part>(fields.next().int128());
+  });
   return checkpoint;
 }
 

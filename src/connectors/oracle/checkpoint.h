@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "connectors/oracle/redo_record.h"
+#include "connectors/oracle/server_clock.h"
 #include "connectors/source.h"
 
 namespace millrace::oracle {
@@ -15,6 +16,7 @@ struct Checkpoint {
   Scn low = 0;       // Below the start of every transaction that commits after `done`.
   Scn snapshot = 0;  // Of the latest one, or 0.
   Scn unlogged = 0;  // The stored rows hold whatever was written without redo through this SCN.
+  ServerClock clock;
 
   // What must stay the same for the SCNs and the stored rows to keep their meaning.
   std::uint64_t database_id = 0;

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "base/text.h"
+#include "connectors/oracle/catalog.h"
 
 namespace millrace::oracle {
 namespace {
@@ -77,19 +78,21 @@ std::string build_query(const Capture& capture, std::string_view container) {
       match_tables(capture, std::mem_fn(&CapturedTable::has_unread_lobs)));
 }
 
-// The redo's times are on the clock of the server's operating system.
-std::int64_t read_server_offset(Connection& connection) {
+ServerClock& update_clock(ServerClock& clock, Connection& connection) {
   const Rows row = connection.query_row("SELECT TO_CHAR(SYSTIMESTAMP) FROM DUAL");
-  return parse_timestamp(trim(row.text(0))).value_or(ParsedTimestamp{}).offset_seconds.value_or(0);
+  const std::int64_t offset =
+      parse_timestamp(trim(row.text(0))).value_or(ParsedTimestamp{}).offset_seconds.value_or(0);
+  if (offset != clock.offset) clock.note_offset(offset, current_scn(connection));
+  return clock;
 }
 
 }  // namespace
 
 Contents::Contents(Connection& connection, const Capture& capture, std::string_view container,
-                   Scn after, Scn through)
+                   Scn after, Scn through, ServerClock& clock)
     : capture_(capture),
       container_(container),
-      server_offset_seconds_(read_server_offset(connection)),
+      clock_(update_clock(clock, connection)),
       rows_(connection.query(build_query(capture, container), {after, through}, kRowsPerFetch)) {}
 
 std::optional<RedoRecord> Contents::next() {
@@ -111,6 +114,10 @@ std::optional<RedoRecord> Contents::next() {
 
 RedoHeader Contents::read_header() {
   RedoHeader header{.scn = rows_.number(kScn)};
+  if (const auto time = parse_timestamp(trim(rows_.text(kTimestamp)))) {
+    header.unix_seconds = clock_.to_unix_seconds(
+        header.scn, static_cast<std::int64_t>(time->wall_clock / kNanosPerSecond));
+  }
   const auto operation = static_cast<Operation>(rows_.number(kOperationCode));
   // Containers have undo segments of their own, so their XIDs can be the same as ours.
   const bool foreign =
@@ -122,10 +129,6 @@ RedoHeader Contents::read_header() {
   header.operation = operation;
   if (const std::string_view xid = rows_.text(kXid); xid.size() == sizeof header.xid) {
     header.xid = load_big_endian(xid.data());
-  }
-  if (const auto time = parse_timestamp(trim(rows_.text(kTimestamp)))) {
-    header.unix_seconds =
-        static_cast<std::int64_t>(time->wall_clock / kNanosPerSecond) - server_offset_seconds_;
   }
   header.table = find_table();
   header.undo = rows_.number(kRollback) != 0;

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "connectors/oracle/capture.h"
+#include "connectors/oracle/server_clock.h"
 
 namespace millrace::oracle {
 
@@ -15,7 +16,7 @@ class Contents {
  public:
   // `container` holds the tables, or is empty.
   Contents(Connection& connection, const Capture& capture, std::string_view container, Scn after,
-           Scn through);
+           Scn through, ServerClock& clock);
 
   // Its text lasts until the next call. Rows that concern no captured table, but show how far the
   // redo has been read, come as Operation::Internal with no table.
@@ -30,7 +31,7 @@ class Contents {
 
   const Capture& capture_;
   std::string_view container_;
-  std::int64_t server_offset_seconds_;
+  ServerClock& clock_;
   std::unordered_map<std::uint64_t, std::uint32_t> by_object_;
   Rows rows_;
   std::string text_;

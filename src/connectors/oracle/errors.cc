@@ -18,7 +18,8 @@ Trouble classify(int code, std::string_view message) {
   for (const char* prefix : {"DPI-1010", "DPI-1067", "DPI-1080"}) {
     if (message.starts_with(prefix)) return Trouble::Connection;
   }
-  if (among(code, {18, 20, 2391, 12516, 12518, 12519, 12520})) return Trouble::Crowded;
+  if (among(code, {18, 19, 20, 2391, 12500, 12510, 12516, 12518, 12519, 12520, 12540, 12549}))
+    return Trouble::Crowded;
   // ODPI-C turns most of these into DPI-1080, but not during a login.
   if (among(code, {28,    603,   609,   1012,  1033,  1034,  1089,  1090,  1092,  1109,
                    2396,  3113,  3114,  3135,  3136,  3156,  4030,  4031,  4036,  12152,
@@ -26,16 +27,21 @@ Trouble classify(int code, std::string_view message) {
                    12543, 12545, 12547, 12570, 12571, 12583, 25408})) {
     return Trouble::Connection;
   }
+  // The listener or a profile gave the session up, or it failed over in the middle of its work.
+  if (among(code, {2399, 12511, 12523, 12525, 12564, 25401, 25402})) return Trouble::Connection;
   // A full archive and a restricted session keep users out until an administrator ends them.
   if (among(code, {257, 1035})) return Trouble::Connection;
   // While a database restarts, its listener forgets the SID, and containers open one by one.
-  if (among(code, {1219, 1507, 12505, 12521, 16331, 65024})) return Trouble::Connection;
+  if (among(code, {1014, 1094, 1219, 1507, 12505, 12521, 16331, 65024})) return Trouble::Connection;
   if (among(code, {308, 310, 312, 313, 334, 1281, 1284, 1285, 1289, 1291, 1292, 1368}))
     return Trouble::Logs;
+  // An online log that is overwritten while it is read looks damaged, but its archive is sound.
+  if (among(code, {311, 353, 356, 367, 368})) return Trouble::Logs;
   if (among(code, {600, 604, 1001, 1327, 1333, 1343, 1371})) return Trouble::Internal;
   if (among(code, {1555, 8180, 8181, 22924})) return Trouble::UndoExpired;
   if (code == 1307) return Trouble::NotMining;
-  return code == 1466 ? Trouble::RecentDdl : Trouble::Other;
+  // 8103: the table was truncated or moved while it was read.
+  return among(code, {1466, 8103}) ? Trouble::RecentDdl : Trouble::Other;
 }
 
 std::string fix_for(int code, Trouble trouble, std::string_view user) {

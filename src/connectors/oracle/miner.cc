@@ -124,8 +124,8 @@ void check_logs(Connection& root, Scn low, Findings& findings) {
         .push_back(missing_redo(describe_gap(*gap, current)));
 }
 
-Miner::Miner(Client& client, MinerSettings settings)
-    : client_(client), settings_(std::move(settings)), records_(settings_.scratch) {}
+Miner::Miner(Client& client, MinerSettings settings, ServerClock& clock)
+    : client_(client), settings_(std::move(settings)), clock_(clock), records_(settings_.scratch) {}
 
 Miner::Round Miner::mine(const Capture& capture, Scn low, Scn after, Scn cursor) {
   constexpr int kAttemptsMin = 4;  // A single long round may use up all the patience.
@@ -205,7 +205,7 @@ void Miner::use_logs(const std::vector<LogFile>& files) {
 }
 
 void Miner::fetch(const Capture& capture, Round& round) {
-  Contents contents(*connection_, capture, settings_.container, round.after, round.end);
+  Contents contents(*connection_, capture, settings_.container, round.after, round.end, clock_);
   while (const std::optional<RedoRecord> record = contents.next()) {
     round.ascending &= record->scn >= round.cursor;
     round.cursor = std::max(round.cursor, record->scn);

@@ -10,6 +10,7 @@
 #include "connectors/oracle/capture.h"
 #include "connectors/oracle/log_files.h"
 #include "connectors/oracle/record_log.h"
+#include "connectors/oracle/server_clock.h"
 
 namespace millrace::oracle {
 
@@ -41,7 +42,8 @@ class Miner {
     bool ascending = true;          // No record has a lower SCN than the one before.
   };
 
-  Miner(Client& client, MinerSettings settings);
+  // It keeps `clock` up to date.
+  Miner(Client& client, MinerSettings settings, ServerClock& clock);
 
   // Replaces records() with those above `after`, or with none if there is nothing beyond `cursor`.
   // `low` is below every open transaction's start.
@@ -57,6 +59,7 @@ class Miner {
 
   Client& client_;
   const MinerSettings settings_;
+  ServerClock& clock_;
   std::optional<Connection> connection_;
   std::chrono::steady_clock::time_point connected_at_;
   std::vector<LogFile> files_;  // Those of the mining session; empty if it must be set up afresh.

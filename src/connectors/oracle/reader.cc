@@ -262,6 +262,7 @@ void Reader::choose_snapshot_scn() {
     try {
       probe_tables(*tables_, capture_, start.snapshot);
       checkpoint_.snapshot = start.snapshot;
+      checkpoint_.clock = {};
       checkpoint_.done = start.snapshot - 1;
       checkpoint_.unlogged = checkpoint_.low = start.low;
       return;
@@ -285,13 +286,14 @@ void Reader::report_start(BatchQueue& queue, bool caught_up) const {
 void Reader::follow_redo(BatchQueue& queue, bool caught_up) {
   // A quarter for the round, a half for transactions, and the rest for batches and fetch buffers.
   const std::size_t quarter = context_.memory_bytes / 4;
-  Miner miner(client_,
-              {to_root_, container_, settings_.patience, context_.scratch_directory, quarter});
   RedoStream stream(capture_, checkpoint_,
                     {.deliver = std::bind_front(&BatchQueue::push, &queue),
                      .reload_catalog = std::bind_front(&Reader::reload_catalog, this),
                      .reread = std::bind_front(&Reader::reread, this)},
                     context_.scratch_directory, 2 * quarter);
+  Miner miner(client_,
+              {to_root_, container_, settings_.patience, context_.scratch_directory, quarter},
+              stream.clock());
   UnloggedWrites unlogged(*tables_, capture_, checkpoint_.unlogged, client_.stop());
   Clock::time_point reported_at = Clock::now();
   std::optional<HandOver> listed;  // Holds once mining has reached its SCN.

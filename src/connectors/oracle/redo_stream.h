@@ -35,6 +35,9 @@ class RedoStream {
   RedoStream(const Capture& capture, Checkpoint start, Callbacks callbacks,
              const std::filesystem::path& scratch, std::size_t memory_bytes);
 
+  // It is stored with each position.
+  ServerClock& clock() { return checkpoint_.clock; }
+
   // Prepares for records above `after` to come again, with any that have reached the log since.
   void rewind(Scn after);
   // All records after cursor(), or the SCN rewound to, through `through`. Unless their SCNs are

@@ -68,6 +68,7 @@ class Database:
         self.pdb = pdb
         self.container = pdb or "ORCLCDB"
         self.scn = 2**33  # Beyond 32 bits.
+        self.zone = SERVER_ZONE
         self.id = 1234567
         self.resetlogs_scn = 1
         self.log_mode = "ARCHIVELOG"
@@ -103,7 +104,7 @@ class Database:
         fields.setdefault("container", self.container)
         if table := fields.get("table"):
             fields["version"] = table.version
-        now = datetime.now(SERVER_ZONE)
+        now = datetime.now(self.zone)
         record = Record(self.tick(), next(self._order), now, operation, **fields)
         (self.threads[thread].buffer if strand is None else strand).append(record)
 

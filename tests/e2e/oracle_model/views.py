@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from .database import ROOT, SERVER_ZONE
+from .database import ROOT
 from .values import date_time
 
 RESETLOGS_TIME = "2020-01-01 00:00:00"
@@ -157,8 +157,8 @@ def all_cons_columns(c):
     ]
 
 
-def dual(_):
-    return "SYSTIMESTAMP", [(date_time(datetime.now(SERVER_ZONE), "TIMESTAMP WITH TIME ZONE"),)]
+def dual(c):
+    return "SYSTIMESTAMP", [(date_time(datetime.now(c.db.zone), "TIMESTAMP WITH TIME ZONE"),)]
 
 
 def contents(c):
