@@ -1,7 +1,9 @@
 """The mysql-cdc connector behind a proxy that keeps connections open and passes nothing on."""
 
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+
+import pymysql
 
 from support import eventually
 from support.mysql import Mirror, MysqlDatabase
@@ -49,3 +51,25 @@ def test_a_slow_query_is_waited_for(mysql, index, make_job):
             time.sleep(2.5)
         mirror.expect()
         assert "no answer" not in mirror.job.stderr
+
+
+def test_a_table_is_not_swapped_under_a_snapshot_of_one_moment(mysql_database, index, make_job):
+    """The snapshot would show the new table as it was before it was filled."""
+    database = mysql_database
+    database.execute("""CREATE TABLE t (id INT PRIMARY KEY, v TEXT); INSERT INTO t VALUES (1, 'a');
+        CREATE TABLE ghost LIKE t; SET lock_wait_timeout = 1""")
+    with Relay(database.server) as relay:
+        options = {
+            "port": relay.options["port"],
+            "jdbc.properties.useSSL": False,
+            "scan.startup.mode": "snapshot",
+        }
+        mirror = Mirror(database, index, make_job, options=options)
+        with relay.hold("SELECT `id`") as is_held:
+            mirror.job.start()
+            eventually(is_held, job=mirror.job)
+            database.execute("INSERT INTO ghost SELECT * FROM t")
+            with suppress(pymysql.OperationalError):
+                database.execute("RENAME TABLE t TO old, ghost TO t")
+        assert mirror.job.wait() == 0
+    assert mirror.values() == {1: "a"}

@@ -84,15 +84,15 @@ void Capture::load(const Tables& tables, Reading reading, bool starts_log) {
   });
   std::optional<FileOffset> until;
   if (!first().follows_log()) {
-    if (snapshot) snapshot->freeze();
+    if (snapshot) snapshot->freeze(*control_);
   } else if (snapshot && (!from || !all_keyed || reading == Reading::AtOnePlace)) {
     from = snapshot->freeze_at_position(*control_);
     if (reading != Reading::InRanges) until = from->place;
     require_unaltered(starts_log ? nullptr : &tables);
   } else if (reading == Reading::AtOneMoment) {
-    from = recent_position().value_or(*from);
-    snapshot->freeze();
-    until = end_of_log(*control_);
+    snapshot->freeze(
+        *control_, [&] { from = recent_position().value_or(*from); },
+        [&] { until = end_of_log(*control_); });
     require_unaltered(&tables);
   } else if (!from) {
     from = {.place = end_of_log(*control_)};
@@ -120,7 +120,7 @@ void Capture::load(const Tables& tables, Reading reading, bool starts_log) {
 void Capture::require_unaltered(const Tables* only) {
   for (CapturedTable& table : memory_.tables) {
     if (only && std::ranges::count(*only, &table) == 0) continue;
-    if (examine(table).relations == table.layout.relations) continue;
+    if (table.is_defined_as(examine(table))) continue;
     throw Error(
         {.cause = fmt::format("Table \"{}\" was altered as its snapshot began.", table.name()),
          .retry = Retry::Later});
@@ -260,9 +260,7 @@ void Capture::check_catalog() {
     for (std::size_t at = 0; at < memory_.tables.size(); ++at) {
       CapturedTable& table = memory_.tables[at];
       const std::optional<TableLayout>& layout = check->layouts[at];
-      if (layout && layout->relations == table.layout.relations &&
-          layout->ancestors == table.layout.ancestors)
-        continue;
+      if (layout && table.is_defined_as(*layout)) continue;
       if (!table.broken.empty()) continue;
       table.broken = "its definition has changed";
       table.lost_rows = table.mirrors_rows();

@@ -94,7 +94,7 @@ void Capture::bind(CapturedTable& table) {
   if (first().follows_log()) require_logged(*control_, databases_of(table.layout));
   choose_zone(table);
   learn_charsets(*control_, table.layout);
-  table.lost_rows = false;
+  table.lost_rows = table.read_by_later_layout = false;
   table.broken.clear();
   table.outdated.clear();
   table.layout_is_ahead = first().follows_log();

@@ -44,15 +44,19 @@ struct CapturedTable {
   bool layout_is_ahead = false;
 
   // The rest is not stored.
-  std::string broken;       // Likewise, but its layout is in doubt too.
-  bool lost_rows = false;   // It broke in a way that only reading it again can make good.
-  bool is_empty = false;    // It is known to have given no row yet.
-  LogPosition loaded_from;  // It ignores the log up to here, which its snapshot holds.
-  FileOffset defined_at;    // The layout has the effect of no statement after this.
+  std::string broken;                 // Likewise, but its layout is in doubt too.
+  bool lost_rows = false;             // It broke in a way that only reading it again can make good.
+  bool is_empty = false;              // It is known to have given no row yet.
+  bool read_by_later_layout = false;  // It has given rows while its layout was ahead.
+  LogPosition loaded_from;            // It ignores the log up to here, which its snapshot holds.
+  FileOffset defined_at;              // The layout has the effect of no statement after this.
 
   const std::string& name() const { return options->spec->name; }
   // Whether it may have given rows that a change which the log does not show would leave wrong.
   bool mirrors_rows() const { return !is_empty && !options->append_only; }
+  bool is_defined_as(const TableLayout& other) const {
+    return layout.relations == other.relations && layout.ancestors == other.ancestors;
+  }
   // Whether the table of this name is among those that its options mean.
   bool would_read(const TableName& table) const;
 };

@@ -64,8 +64,7 @@ void inspect_ancestor(const TableOptions& options, const Ancestor& ancestor, Fin
                   ancestor.constraint, parent, options.spec->name,
                   options.is_reloadable()
                       ? "After such changes, the job waits while it reads that table again."
-                  : options.append_only ? "The job will miss it."
-                                        : "After such a change, the job stops."),
+                      : "After such a change, the job stops."),
       "If they are frequent or the table is large, have the application make the changes itself.");
   if (!ancestor.columns.empty()) return;
   findings.errors.push_back(

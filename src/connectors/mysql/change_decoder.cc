@@ -100,12 +100,16 @@ void ChangeDecoder::on_rows(const RowsEvent& rows) {
     if (is_live(*target.table)) read_rows(mapped, target, rows);
   }
   for (const auto& [table, ancestor] : mapped.descendants) {
-    if (table->lost_rows || !is_live(*table) || !may_cascade(mapped, *ancestor, rows)) continue;
-    table->lost_rows = table->mirrors_rows();
-    table->outdated.clear();  // This is the graver reason.
-    mark(table->outdated, fmt::format("a change of {} may have cascaded through {}",
-                                      mapped.name.to_string(), ancestor->constraint));
+    if (!table->lost_rows && is_live(*table) && may_cascade(mapped, *ancestor, rows))
+      note_cascade(*table, *ancestor);
   }
+}
+
+void ChangeDecoder::note_cascade(CapturedTable& table, const Ancestor& ancestor) {
+  table.lost_rows |= table.mirrors_rows() || table.options->append_only;
+  table.outdated.clear();  // This is the graver reason.
+  mark(table.outdated, fmt::format("a change of {} may have cascaded through {}",
+                                   ancestor.name.to_string(), ancestor.constraint));
 }
 
 void ChangeDecoder::read_rows(const Mapped& mapped, Target& target, const RowsEvent& rows) {
@@ -126,6 +130,7 @@ void ChangeDecoder::read_rows(const Mapped& mapped, Target& target, const RowsEv
                 fmt::format("the log has a change of {} {}", mapped.name.to_string(), obstacle));
   }
   table.is_empty = false;
+  table.read_by_later_layout |= is_in_layout(table);
   touched_by_[&table - memory_.tables.data()] = parser_.transactions() + 1;
   for (ByteReader in(rows.images); !in.done();) {
     split_image(in, mapped.columns, rows.first_columns, first_image_);
@@ -210,6 +215,13 @@ void ChangeDecoder::apply(CapturedTable& table, const Statement& statement, cons
 void ChangeDecoder::apply_to_relation(CapturedTable& table, Relation& relation,
                                       const Statement& statement) {
   const bool is_certain = statement.tables.front() == relation.name;
+  if (statement.kind == StatementKind::Write) {
+    table.lost_rows = true;
+    return mark(
+        table.broken,
+        fmt::format("the log has a change of {} as a statement, without its rows (binlog_format)",
+                    relation.name.to_string()));
+  }
   if (statement.kind == StatementKind::Truncate && table.options->append_only) return;
   if (statement.kind == StatementKind::Truncate && is_certain &&
       table.layout.relations.size() == 1) {
@@ -230,7 +242,8 @@ void ChangeDecoder::apply_to_relation(CapturedTable& table, Relation& relation,
   }
   const bool keeps_rows = statement.kind == StatementKind::CreateIfMissing ||
                           (statement.kind == StatementKind::EditColumns && statement.edits.empty());
-  table.lost_rows |= !keeps_rows && table.mirrors_rows();
+  const bool was_misread = is_in_layout(table) && table.read_by_later_layout;
+  table.lost_rows |= !keeps_rows && (table.mirrors_rows() || was_misread);
   mark(table.broken, fmt::format("a statement has changed {}", relation.name.to_string()));
 }
 
@@ -246,6 +259,7 @@ void ChangeDecoder::apply_to_ancestor(CapturedTable& table, Ancestor& ancestor,
       return;
     }
   }
+  if (statement.kind == StatementKind::Write) return note_cascade(table, ancestor);
   // No row has changed, but a table that is not read again must still learn the new definition.
   mark(table.options->is_reloadable() ? table.outdated : table.broken,
        fmt::format("a statement has changed {}, which {} refers to", ancestor.name.to_string(),

@@ -54,6 +54,7 @@ class ChangeDecoder final : private LogListener {
 
   bool is_live(const CapturedTable& table);
   bool is_in_layout(const CapturedTable& table) const;
+  void note_cascade(CapturedTable& table, const Ancestor& ancestor);
   void read_rows(const Mapped& mapped, Target& target, const RowsEvent& rows);
   void add_keyed(Target& target, RowsEvent::Kind kind);
   void add_images(Target& target, RowsEvent::Kind kind);

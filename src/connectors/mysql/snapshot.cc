@@ -119,7 +119,46 @@ Connection& Snapshot::connect() {
   return connection;
 }
 
-void Snapshot::freeze() {
+// A transaction would read a table that RENAME swaps in after its start, as that table was then. So
+// `control` holds off DDL from before the start until the transactions do so themselves.
+void Snapshot::freeze(Connection& control, const std::function<void()>& before,
+                      const std::function<void()>& after) {
+  control.execute("START TRANSACTION READ ONLY");
+  try {
+    control.query(query_of_no_rows());
+  } catch (const ServerError& error) {
+    rethrow_as_transient_if_altered(error);
+  }
+  before();
+  begin_at_one_commit();
+  after();
+  take_over_tables(control, "COMMIT");
+}
+
+// It makes DDL on the tables wait for the end of the transaction.
+std::string Snapshot::query_of_no_rows() const {
+  std::vector<std::string> selects;
+  for (const Part& part : parts_)
+    selects.push_back(
+        fmt::format("SELECT 1 FROM {} WHERE FALSE", quote_table(part.relation->name)));
+  return join(selects, " UNION ALL ");
+}
+
+// DDL that already waits for `control` comes first, and the server does not see that deadlock.
+void Snapshot::take_over_tables(Connection& control, const std::string& release) {
+  try {
+    for (Connection& connection : connections_) {
+      connection.execute("SET lock_wait_timeout = 1");
+      connection.query(query_of_no_rows());
+    }
+  } catch (const ServerError&) {
+    control.execute(release);
+    throw;
+  }
+  control.execute(release);
+}
+
+void Snapshot::begin_at_one_commit() {
   // MySQL cannot share a snapshot, nor say which one a transaction has.
   const bool tells_place = connections_.front().is_mariadb();
   while (!tells_place && connections_.size() > 1) connections_.pop_back();
@@ -135,7 +174,7 @@ void Snapshot::freeze() {
 
 LogPosition Snapshot::freeze_at_position(Connection& control) {
   if (control.is_mariadb()) {
-    freeze();
+    freeze(control);
     return {.place = place_of_snapshot(connections_.front())};
   }
   lock_tables(control);
@@ -144,7 +183,7 @@ LogPosition Snapshot::freeze_at_position(Connection& control) {
   LogPosition position =
       has_gtids(control) ? *visible_position(control, {}, {}, stop_) : LogPosition();
   position.place = end_of_log(control);
-  control.execute("UNLOCK TABLES");
+  take_over_tables(control, "UNLOCK TABLES");
   control.execute("SET wait_timeout = @usual_wait_timeout");
   return position;
 }

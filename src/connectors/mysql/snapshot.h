@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <deque>
+#include <functional>
 #include <mutex>
 #include <span>
 #include <vector>
@@ -21,8 +22,11 @@ class Snapshot {
 
   // Both have all ranges read as of one commit. The first returns its position; in MySQL it holds
   // off writers of these tables for a moment to find that.
+  // The second calls `before` and `after` right around that moment.
   LogPosition freeze_at_position(Connection& control);
-  void freeze();
+  void freeze(
+      Connection& control, const std::function<void()>& before = [] {},
+      const std::function<void()>& after = [] {});
 
   // Gives all rows to `queue`. Call it once.
   void copy(BatchQueue& queue);
@@ -35,6 +39,9 @@ class Snapshot {
   };
 
   Connection& connect();
+  void begin_at_one_commit();
+  std::string query_of_no_rows() const;
+  void take_over_tables(Connection& control, const std::string& release);
   void lock_tables(Connection& control);
   void work(Connection& connection, BatchQueue& queue);
   void copy_range(Connection& connection, const Part& part, const std::string& condition,

@@ -35,9 +35,9 @@ class Parser {
     } else if (in_.is_any({"INSERT", "REPLACE"})) {
       in_.skip_any(
           {"INSERT", "REPLACE", "LOW_PRIORITY", "DELAYED", "HIGH_PRIORITY", "IGNORE", "INTO"});
-      add_table(Kind::Change);
+      add_table(Kind::Write);
     } else if (in_.is_any({"UPDATE", "DELETE", "WITH", "LOAD"})) {
-      add_mentions(Kind::Change);
+      add_mentions(Kind::Write);
     }
     return std::move(statement_);
   }

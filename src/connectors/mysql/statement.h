@@ -27,6 +27,7 @@ struct Statement {
     CreateIfMissing,  // Changes nothing if the table exists.
     Create,           // Tables of these names may come or go.
     Change,           // Any rows or columns of these tables may change.
+    Write,            // Rows of these tables may change.
     DropDatabase,     // The only name has no table.
   };
 

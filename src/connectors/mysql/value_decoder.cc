@@ -1,5 +1,6 @@
 #include "connectors/mysql/value_decoder.h"
 
+#include <absl/strings/str_replace.h>
 #include <arpa/inet.h>
 #include <fmt/format.h>
 
@@ -137,6 +138,14 @@ std::string_view ValueReader::from_log(const LoggedColumn& logged, std::string_v
       text_.append(bytes);
       while (text_.size() < type_.size) text_.push_back(0);
   }
+  return text_.view();
+}
+
+// MySQL 5.7 leaves U+001F and the line breaks in binary values unescaped, which is not JSON.
+std::string_view ValueReader::mend_json(std::string_view text) {
+  if (text.find('\n') == text.npos && text.find('\x1F') == text.npos) return text;
+  text_.clear();
+  text_.append(absl::StrReplaceAll(std::string(text), {{"\n", "\\n"}, {"\x1F", "\\u001f"}}));
   return text_.view();
 }
 

@@ -25,7 +25,8 @@ class ValueReader {
   std::string_view from_snapshot(std::string_view bytes) {
     using enum ColumnType::Form;
     const bool is_number = type_.form == Integer || type_.form == Float || type_.form == Double;
-    return is_number ? from_log({}, bytes) : bytes;
+    if (is_number) return from_log({}, bytes);
+    return type_.form == Json ? mend_json(bytes) : bytes;
   }
   // Requires type().is_logged_as(logged). Throws Error if the value is malformed.
   std::string_view from_log(const LoggedColumn& logged, std::string_view bytes);
@@ -46,6 +47,7 @@ class ValueReader {
   bool take_doubt() { return std::exchange(doubted_, false); }
 
  private:
+  std::string_view mend_json(std::string_view text);
   void print_integer(std::string_view bytes);
   void print_real(double number);
   void print_label(std::uint64_t place);
