@@ -120,6 +120,20 @@ def test_tables_may_have_publications_of_their_own(database, make_shop):
     assert publications(database) == ["theirs"]
 
 
+def test_a_table_that_has_been_outside_its_published_schema_is_a_hole(database, make_mirror):
+    database.execute(PLAIN + "CREATE SCHEMA away")
+    database.execute("CREATE PUBLICATION theirs FOR TABLES IN SCHEMA public")
+    mirror = make_mirror(options={"debezium.publication.name": "theirs"})
+    mirror.catch_up()
+    database.execute("GRANT SELECT ON t TO PUBLIC; ALTER TABLE t ADD extra text; TRUNCATE t")
+    database.execute("INSERT INTO t VALUES (1, 1)")
+    mirror.catch_up()
+    database.execute("""ALTER TABLE t SET SCHEMA away; UPDATE away.t SET v = 9;
+        ALTER TABLE away.t SET SCHEMA public""")
+    assert "has been outside its schema" in mirror.failure()
+    mirror.catch_up("--resnapshot")
+
+
 def test_following_the_advice_gives_a_role_all_that_it_needs(database, role, make_mirror):
     database.execute(PLAIN + "ALTER TABLE t ENABLE ROW LEVEL SECURITY")
     database.execute(f"ALTER ROLE {role['username']} NOREPLICATION")

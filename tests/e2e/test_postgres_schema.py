@@ -256,3 +256,18 @@ def test_snapshot_gives_way_to_ddl(database, relay, make_mirror):
         mirror.job.wait_for_stderr("The snapshot was abandoned")
     migration.join()
     mirror.apply("UPDATE t SET v = 5")
+
+
+def test_a_table_that_joins_during_a_write_gives_its_later_changes(database, make_mirror):
+    """Releases before May 2025 withhold them from a stream that passes that write."""
+    database.execute(PLAIN)
+    mirror = make_mirror(options={"table-name": "t.*"}, query="TABLE t UNION ALL TABLE t2")
+    mirror.job.run_once()
+    database.execute("CREATE TABLE t2 (id int PRIMARY KEY, v int)")
+    with database.connect() as writer, writer.transaction():
+        writer.execute("INSERT INTO t2 VALUES (3, 3)")
+        mirror.job.start()
+        mirror.job.wait_for_stderr("Updated the publication")
+        writer.execute("INSERT INTO t2 VALUES (4, 4)")
+    mirror.converge()
+    mirror.apply("INSERT INTO t2 VALUES (5, 5)")

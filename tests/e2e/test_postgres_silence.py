@@ -3,6 +3,7 @@
 Each case takes a few seconds of waiting, so a test runs its cases side by side.
 """
 
+import ssl
 import time
 from contextlib import ExitStack
 
@@ -13,6 +14,7 @@ from support.feed import Feed, by_id, create_table, numbered
 from support.jdbc import jdbc_table
 from support.postgres_jobs import mirror_job
 from support.relay import Relay
+from testbed.certificates import Certificates
 
 COLUMNS = "id INT, name STRING"
 TABLE = "CREATE TABLE t (id int PRIMARY KEY, name text); INSERT INTO t VALUES (1, 'a'), (2, 'a')"
@@ -123,3 +125,17 @@ def test_a_stop_does_not_wait_for_a_server_that_cannot_be_told(make_case):
         with case.relay.hold("\x16.") as cancelling:  # The end of a cancel request's code.
             job.stop()
             assert cancelling()
+
+
+def test_an_answer_that_ends_in_a_large_tls_record_is_read_whole(
+    postgres, database, make_mirror, tmp_path
+):
+    database.execute(
+        "CREATE TABLE t AS SELECT id, repeat('x', 999) v FROM generate_series(1, 50) id"
+    )
+    certificates = Certificates(tmp_path / "tls")
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificates.server_cert, certificates.server_key)
+    with Relay(postgres, tls) as relay:
+        options = relay.options | {"scan.startup.mode": "snapshot", "connect.timeout": "2s"}
+        assert "silent" not in make_mirror("id INT, v STRING", options).catch_up()

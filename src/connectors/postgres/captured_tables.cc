@@ -13,9 +13,6 @@
 namespace millrace::postgres {
 namespace {
 
-// The log can show a commit before the catalog does. This spans two examinations of the catalog.
-constexpr std::chrono::minutes kTruncationShowsWithin(1);
-
 RelationMarks take_marks(const TableSpec& spec, const BoundRelation& bound) {
   RelationMarks marks{.oid = bound.relation.oid};
   for (std::size_t place = 0; place < bound.cells.size(); ++place) {
@@ -100,18 +97,18 @@ StaleTables CapturedTables::refresh() {
     publications->require_all_changes(tables);
   }
 
-  std::vector<TableMemory> old = memory_.tables;
+  const std::vector<TableMemory> old = memory_.tables;
   adopt(std::move(tables), publications ? &*publications : nullptr);
   StaleTables stale;
-  std::set<Oid> explained;  // Several of the script's tables may read one relation.
   for (std::size_t table = 0; table < old.size(); ++table) {
     const auto find = [&](bool arrivals) {
       return find_change((*bound_)[table], old[table].relations, memory_.tables[table].relations,
                          publications, arrivals);
     };
     // Rows that come unseen were never promised, but those that were given must stay right.
-    if (options_[table].mirrors_only_log() && memory_.stage == Memory::Stage::Loaded) {
-      if (publications) excuse_new_files(table, old[table], *publications, explained);
+    if (options_[table].mirrors_only_log() && memory_.stage == Memory::Stage::Loaded &&
+        !is_whole(table)) {
+      if (publications) defer_new_files(table, old[table], *publications);
       if (const std::string harm = find(/*arrivals=*/false); !harm.empty())
         throw unrepaired_error(options_[table].spec->name, /*append_only=*/false, harm);
     }
@@ -124,22 +121,38 @@ StaleTables CapturedTables::refresh() {
     for (const Relation& relation : catalog[table]) {
       if (old[table].relations.contains(relation.name.to_string())) continue;
       inspect_columns(options_[table], relation, findings);
+      if (publications) note_late_member(relation, *publications);
     }
     for (const Error& warning : findings.warnings) warn_once(warning.what());
-  }
-  for (const Oid oid : explained) {
-    truncations_.erase(oid);
-    verdicts_.erase(oid);
   }
   return stale;
 }
 
 void CapturedTables::note_log(Lsn read_until, const std::set<Oid>& truncated) {
   read_until_ = read_until;
-  const auto now = std::chrono::steady_clock::now();
-  std::erase_if(truncations_,
-                [&](const auto& seen) { return now - seen.second > kTruncationShowsWithin; });
-  for (const Oid oid : truncated) truncations_[oid] = now;
+  for (const Oid oid : truncated) {
+    truncated_.insert(oid);
+    verdicts_.erase(oid);
+  }
+}
+
+bool CapturedTables::is_whole(std::size_t table) const {
+  if (!options_[table].mirrors_only_log()) return options_[table].is_reloadable();
+  return std::ranges::all_of((*bound_)[table].relations, [&](const BoundRelation& bound) {
+    return truncated_.contains(bound.relation.oid);
+  });
+}
+
+void CapturedTables::note_late_member(const Relation& relation, const Publications& publications) {
+  if (!publications.may_withhold_late_member(relation.oid)) return;
+  spoilt_log_ = true;
+  if (std::ranges::all_of(options_, &TableOptions::is_reloadable)) return;
+  throw Error({.cause = fmt::format("The table {} has joined the publication, and this release of "
+                                    "PostgreSQL may withhold the changes of such a table.",
+                                    relation.name.to_string()),
+               .fix =
+                   "Install its latest minor release and run the job again, or run `millrace run "
+                   "JOB.sql --resnapshot`."});
 }
 
 Lsn CapturedTables::verdict_position() const {
@@ -148,10 +161,10 @@ Lsn CapturedTables::verdict_position() const {
   return last;
 }
 
-// Hides from find_change() the new files that a TRUNCATE explains, or yet may. For the latter the
-// memory keeps the old file, so that the question outlives a restart.
-void CapturedTables::excuse_new_files(std::size_t table, TableMemory& old,
-                                      const Publications& publications, std::set<Oid>& explained) {
+// Hides from find_change() the new files that a TRUNCATE may yet explain. The memory keeps the old
+// file, so that the question outlives a restart.
+void CapturedTables::defer_new_files(std::size_t table, const TableMemory& old,
+                                     const Publications& publications) {
   for (const BoundRelation& bound : (*bound_)[table].relations) {
     const auto before = old.relations.find(bound.relation.name.to_string());
     const Oid oid = bound.relation.oid;
@@ -160,11 +173,6 @@ void CapturedTables::excuse_new_files(std::size_t table, TableMemory& old,
     RelationMarks& now = memory_.tables[table].relations.at(before->first);
     if (before->second.heaps == now.heaps || before->second.column_versions != now.column_versions)
       continue;
-    if (truncations_.contains(oid)) {
-      before->second.heaps = now.heaps;
-      explained.insert(oid);
-      continue;
-    }
     if (!verdicts_.contains(oid)) verdicts_[oid] = position_after_all_commits(connection_);
     if (read_until_ < verdicts_[oid]) now.heaps = before->second.heaps;
   }
@@ -274,10 +282,10 @@ void CapturedTables::require_no_hole(const Catalog& catalog,
       if (old->second.oid != relation.oid) {
         throw hole_error(fmt::format("The table {} was replaced by another of that name.", name));
       }
-      if (old->second.membership != publications.membership(table, relation.oid)) {
+      if (!publications.has_stayed(table, relation.oid, old->second.membership)) {
         throw hole_error(
-            fmt::format("The publication {} was altered or dropped, so {} may have "
-                        "been unpublished for a while.",
+            fmt::format("The publication {} was altered or dropped, or {} has been outside its "
+                        "schema, so the table may have been unpublished for a while.",
                         quote_identifier(memory.publication), name));
       }
     }

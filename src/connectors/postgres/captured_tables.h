@@ -1,11 +1,11 @@
 #pragma once
 
-#include <chrono>
 #include <map>
 #include <memory>
 #include <set>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "connectors/connector_context.h"
@@ -37,10 +37,18 @@ class CapturedTables {
   // have bypassed the log, or if a table has lost something that the job needs.
   StaleTables refresh();
 
-  // A log-only table's new file is harmless if the log shows a TRUNCATE, so refresh() judges it
-  // only once it has been told that the log is read up to verdict_position(), which is otherwise 0.
+  // A log-only table's new file can be made good if the log shows a TRUNCATE, so refresh() judges
+  // it only once told that the log is read up to verdict_position(), which is otherwise 0.
   void note_log(Lsn read_until, const std::set<Oid>& truncated);
   Lsn verdict_position() const;
+
+  // Whether reading it again gives what the job should hold. That is so for a log-only table too
+  // once it has been truncated, since all its rows have then come after the job's start.
+  bool is_whole(std::size_t table) const;
+
+  // Whether, since the last call, refresh() has found that the log must be taken up at a new
+  // snapshot of all tables.
+  bool take_spoilt_log() { return std::exchange(spoilt_log_, false); }
 
   // Notes what start_over() would throw, or refresh() if `resuming`, and changes nothing upstream.
   void inspect(bool resuming, const std::set<std::size_t>& to_read, Findings& findings);
@@ -59,8 +67,8 @@ class CapturedTables {
   void unpublish_departed(const Catalog& catalog);
   void require_no_hole(const Catalog& catalog, const Publications& publications) const;
   void require_columns_kept(const Catalog& catalog) const;
-  void excuse_new_files(std::size_t table, TableMemory& old, const Publications& publications,
-                        std::set<Oid>& explained);
+  void defer_new_files(std::size_t table, const TableMemory& old, const Publications& publications);
+  void note_late_member(const Relation& relation, const Publications& publications);
   // `arrivals` says whether to count changes that only bring rows.
   std::string find_change(const BoundTable& table, const std::map<std::string, RelationMarks>& old,
                           const std::map<std::string, RelationMarks>& now,
@@ -77,7 +85,8 @@ class CapturedTables {
   Memory& memory_;
   BoundTables bound_;
   Lsn read_until_ = 0;
-  std::map<Oid, std::chrono::steady_clock::time_point> truncations_;  // When the log showed each.
+  bool spoilt_log_ = false;
+  std::set<Oid> truncated_;
   std::map<Oid, Lsn> verdicts_;  // By where the log must have explained each new file.
 };
 

@@ -4,6 +4,7 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 #include <libpq-fe.h>
+#include <openssl/ssl.h>
 #include <poll.h>
 
 #include <algorithm>
@@ -50,6 +51,13 @@ void cancel_statement(PGconn* connection) {
   const std::future<void> done = task.get_future();
   std::thread(std::move(task)).detach();
   done.wait_for(kCancelTimeout);
+}
+
+// libpq may take only a part of a TLS record, and the socket does not tell of the rest.
+// PostgreSQL's own records are small enough, but not those of a proxy.
+bool holds_decrypted_input(PGconn* connection) {
+  const auto* tls = static_cast<const SSL*>(PQsslStruct(connection, "OpenSSL"));
+  return tls != nullptr && SSL_pending(tls) > 0;
 }
 
 }  // namespace
@@ -256,6 +264,7 @@ std::vector<Record> Connection::collect(const std::function<void()>& on_wait) {
 bool Connection::wait_for_socket(short events, Clock::time_point deadline) const {
   for (;;) {
     if (stop_->requested()) throw Stopped();
+    if ((events & POLLIN) != 0 && holds_decrypted_input(connection_.get())) return true;
     const auto now = Clock::now();
     const auto wait = std::chrono::ceil<std::chrono::milliseconds>(
         std::clamp<Clock::time_point>(deadline, now, now + kStopCheckInterval) - now);

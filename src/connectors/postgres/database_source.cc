@@ -61,13 +61,17 @@ void DatabaseSource::schedule_reload(const StaleTables& stale) {
   for (const auto& [place, reason] : stale) {
     const TableOptions& table = options_[place];
     if (to_load_.contains(place)) continue;
-    if (table.is_reloadable()) {
+    if (captured_->is_whole(place)) {
       log::info("Reading table \"{}\" again: {}.", table.spec->name, reason);
       to_load_.insert(place);
     } else {
       log::warning("Table \"{}\" holds only what the log shows, and the log does not show that {}.",
                    table.spec->name, reason);
     }
+  }
+  if (captured_->take_spoilt_log()) {
+    for (std::size_t place = 0; place < options_.size(); ++place) to_load_.insert(place);
+    skip_log_before_load_ = true;
   }
   log_.reset();
   has_news_ = true;

@@ -26,21 +26,25 @@ constexpr char kPublications[] = R"(
 // The view pg_publication_tables has no versions, and locks every published table.
 constexpr char kMembers[] = R"(
   SELECT pubname, relation, member <> relation AS through_ancestor, version, listed,
-         filtered, numbers
+         filtered, numbers, arrival
   FROM pg_publication p, unnest($2::oid[]) relation,
     LATERAL (SELECT relation UNION SELECT relid::oid FROM pg_partition_ancestors(relation)) l(member),
     LATERAL (
-      SELECT 'all', false, false, '' WHERE puballtables
+      SELECT 'all', false, false, '', '' WHERE puballtables
       UNION ALL
       SELECT r.oid || ':' || r.xmin, true, to_jsonb(r) ->> 'prqual' IS NOT NULL,
-             to_jsonb(r) ->> 'prattrs'
+             to_jsonb(r) ->> 'prattrs', ''
       FROM pg_publication_rel r WHERE prpubid = p.oid AND prrelid = member
-      {}) m(version, listed, filtered, numbers)
+      {}) m(version, listed, filtered, numbers, arrival)
   WHERE pubname = ANY($1::text[]) ORDER BY pubname, relation, member, version)";
 
+// Only SET SCHEMA rewrites a table's dependency on its schema.
 constexpr char kSchemaMembers[] = R"(
       UNION ALL
-      SELECT n.oid::text, false, false, '' FROM pg_publication_namespace n, pg_class c
+      SELECT n.oid::text, false, false, '', (
+        SELECT d.xmin::text FROM pg_depend d WHERE classid = 'pg_class'::regclass AND objid = member
+          AND refclassid = 'pg_namespace'::regclass LIMIT 1)
+      FROM pg_publication_namespace n, pg_class c
       WHERE pnpubid = p.oid AND pnnspid = relnamespace AND c.oid = member)";
 
 std::string comment_for(const std::string& job_id) { return "Created by millrace job " + job_id; }
@@ -146,6 +150,7 @@ Publications::Publications(Connection& connection, std::string job_id,
     members_[record.oid("relation")].push_back(
         {.publication = record.text("pubname"),
          .version = record.text("version"),
+         .arrival = record.text("arrival"),
          .through_ancestor = record.flag("through_ancestor"),
          .listed = record.flag("listed"),
          .filtered = record.flag("filtered"),
@@ -156,16 +161,33 @@ Publications::Publications(Connection& connection, std::string job_id,
 
 std::string Publications::membership(std::size_t table, Oid relation) const {
   std::string versions;
+  std::string arrivals;
   for (const Member& member : members_.at(relation)) {
-    if (member.publication == names_[table]) versions += "," + member.version;
+    if (member.publication != names_[table]) continue;
+    versions += "," + member.version;
+    if (!member.arrival.empty()) arrivals += "/" + member.arrival;
   }
-  return versions.empty() ? "" : publications_.at(names_[table]).version + versions;
+  return versions.empty() ? "" : publications_.at(names_[table]).version + versions + arrivals;
+}
+
+bool Publications::has_stayed(std::size_t table, Oid relation, const std::string& old) const {
+  const std::string now = membership(table, relation);
+  return now == old || now.starts_with(old + "/");  // Older positions lack the arrivals.
 }
 
 bool Publications::is_listed(Oid relation) const {
   return std::ranges::any_of(members_.at(relation), [](const Member& member) {
     return member.listed && !member.through_ancestor;
   });
+}
+
+// These releases made a change of the catalog reach the decoding of transactions that are open.
+bool Publications::may_withhold_late_member(Oid relation) const {
+  constexpr int kMendedIn[] = {130021, 140018, 150013, 160009, 170005};
+  const int version = connection_.version();
+  return is_listed(relation) && std::ranges::any_of(kMendedIn, [&](int mended) {
+           return version / 10000 == mended / 10000 && version < mended;
+         });
 }
 
 bool Publications::is_ours(const std::string& name) const {

@@ -23,9 +23,14 @@ class Publications {
 
   // Changes whenever the relation may have been unpublished for a while. Empty if it is now.
   std::string membership(std::size_t table, Oid relation) const;
+  bool has_stayed(std::size_t table, Oid relation, const std::string& old) const;
 
   // Whether a publication has it by name. Only that keeps it from being made unlogged.
   bool is_listed(Oid relation) const;
+
+  // Whether the server may go on taking a relation that has just joined for unpublished, in a
+  // stream that has passed a transaction which wrote to it and was open as it joined.
+  bool may_withhold_late_member(Oid relation) const;
 
   // Throws, naming the fix, if publishing any table breaks or would break the application's
   // writes. First removes such tables from our own publications.
@@ -57,6 +62,7 @@ class Publications {
   struct Member {
     std::string publication;
     std::string version;
+    std::string arrival;  // In its published schema.
     bool through_ancestor = false;
     bool listed = false;  // And not just one of all tables, or of its schema.
     bool filtered = false;

@@ -28,19 +28,22 @@ class Hold:
 
 
 class Relay:
-    def __init__(self, server):
+    def __init__(self, server, tls=None):
+        """With an SSLContext it ends TLS itself, and ends each answer with a full record."""
+        self.tls = tls
         self.upstream = (server.host, server.port)
         self.current = None
         # Whether the replication stream pauses at random bytes, so mostly within transactions.
         self.stutter = False
-        self._server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), _Connection)
+        handler = _TlsConnection if tls else _Connection
+        self._server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), handler)
         self._server.daemon_threads = True
         self._server.relay = self
         # Add these to a table's options.
         self.options = {
             "hostname": "127.0.0.1",
             "port": self._server.server_address[1],
-            "debezium.database.sslmode": "disable",
+            "debezium.database.sslmode": "require" if tls else "disable",
         }
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
 
@@ -107,3 +110,23 @@ class _Connection(socketserver.BaseRequestHandler):
             data = data[cut:]
             time.sleep(0.02)
         client.sendall(data)
+
+
+class _TlsConnection(_Connection):
+    RECORD_BYTES = 16384
+    gathered = b""
+
+    def handle(self):
+        self.request.recv(8)  # The request for TLS.
+        self.request.sendall(b"S")
+        with self.server.relay.tls.wrap_socket(self.request, server_side=True) as self.request:
+            super().handle()
+
+    def answer(self, client, data):
+        self.gathered += data
+        is_login = self.gathered.startswith(b"R")
+        if is_login or self.gathered[-6:-1] == b"Z\0\0\0\5":  # Ready for the next query.
+            whole, self.gathered = self.gathered, b""
+            odd = len(whole) % self.RECORD_BYTES
+            client.sendall(whole[:odd])
+            client.sendall(whole[odd:])
