@@ -114,25 +114,31 @@ void drop_repeated_keys(ByteBuffer& out, std::size_t begin);
 // Puts in order the fields of a ROW value that were appended in another.
 class FieldSorter {
  public:
-  void start(std::size_t count) { places_.assign(count, {}); }
+  void start(std::size_t count, const ByteBuffer& out) {
+    places_.assign(count, {});
+    begin_ = out.size();
+  }
 
-  // Field `index` is the bytes appended since out.size() was `begin`.
-  void place(std::size_t index, std::size_t begin, const ByteBuffer& out) {
+  // Field `index` is what `append` adds to `out`.
+  void add(std::size_t index, const ByteBuffer& out, const auto& append) {
+    const std::size_t begin = out.size();
+    append();
     places_[index] = {begin, out.size() - begin};
   }
 
-  // Rewrites what follows `begin`. Fields that were not placed are NULL.
-  void finish(ByteBuffer& out, std::size_t begin) {
+  // Rewrites what was appended since start(). Fields that were not added are NULL.
+  void finish(ByteBuffer& out) {
     sorted_.clear();
     for (const auto& [offset, size] : places_) {
       size == 0 ? append_null(sorted_) : sorted_.append(out.view(offset, size));
     }
-    out.truncate(begin);
+    out.truncate(begin_);
     out.append(sorted_.view());
   }
 
  private:
   std::vector<std::pair<std::size_t, std::size_t>> places_;
+  std::size_t begin_ = 0;
   ByteBuffer sorted_;
 };
 

@@ -241,6 +241,17 @@ def test_avro_faults_are_named(read, damage, message):
     assert message in read("id INT", "avro", content, status=1)
 
 
+def test_avro_warns_of_a_misnamed_column(make_job, tmp_path):
+    (tmp_path / "in").write_bytes(avro_file({"id": "int", "price": "int"}, [{"id": 1, "price": 2}]))
+    log = (
+        make_job(copy_to_log(f"(id INT, prise INT, note STRING) {files('in', 'avro')}"))
+        .run()
+        .stderr
+    )
+    assert 'no field "prise", so that column is NULL. Did you mean "price"?' in log
+    assert '"note"' not in log
+
+
 def test_debezium_metadata(make_job, tmp_path):
     source = {"db": "shop", "schema": "public", "ts_ms": 1000, "lsn": None}
     payload = {"op": "c", "after": {"id": 1}, "source": source, "ts_ms": 2000}

@@ -222,14 +222,12 @@ void JsonRowReader::repeat_value(const Read*& read, const std::string_view*& sca
     return;
   }
   const std::size_t begin = begin_field(out.bytes);
-  node->sorter.start(node->children.size());
+  node->sorter.start(node->children.size(), out.bytes);
   for (std::size_t left = *fields; left > 0; --left) {
-    const std::size_t start = out.bytes.size();
-    const std::size_t index = read->node - node->children.data();
-    repeat_value(read, scalars, out);
-    node->sorter.place(index, start, out.bytes);
+    node->sorter.add(read->node - node->children.data(), out.bytes,
+                     [&] { repeat_value(read, scalars, out); });
   }
-  node->sorter.finish(out.bytes, begin);
+  node->sorter.finish(out.bytes);
   end_field(out.bytes, begin);
 }
 
@@ -321,8 +319,7 @@ bool JsonRowReader::append_container(Node& node, ondemand::value& value, Changes
 }
 
 void JsonRowReader::append_struct(Node& node, ondemand::object object, Changes& out) {
-  const std::size_t begin = out.bytes.size();
-  node.sorter.start(node.children.size());
+  node.sorter.start(node.children.size(), out.bytes);
   const std::size_t own_read = recording_ != nullptr ? recording_->rows.back().reads.size() - 1 : 0;
   std::size_t place = 0;
   for (ondemand::field field : object) {
@@ -332,11 +329,10 @@ void JsonRowReader::append_struct(Node& node, ondemand::object object, Changes& 
       ++*recording_->rows.back().reads[own_read].fields;
       record(child, token_of(field.value()));
     }
-    const std::size_t start = out.bytes.size();
-    append_value(*child, field.value(), out);
-    node.sorter.place(child - node.children.data(), start, out.bytes);
+    node.sorter.add(child - node.children.data(), out.bytes,
+                    [&] { append_value(*child, field.value(), out); });
   }
-  node.sorter.finish(out.bytes, begin);
+  node.sorter.finish(out.bytes);
 }
 
 void JsonRowReader::append_map(Node& node, ondemand::object object, Changes& out) {
