@@ -141,7 +141,8 @@ bool TableDecoder::needs_metadata(std::size_t index) const {
 }
 
 void TableDecoder::decode(const Message& message, const Origin& origin, EventList& out) {
-  if (message.compacted) make_up_for_compaction(message, out);
+  if (message.compacted && !make_up_for_compaction(message, out) && !format_.allows_incomplete_log)
+    throw unfit_for_compaction(origin);
   const std::size_t event_count = out.events.size();
   const bool lenient = format_.value->ignores_parse_errors();
   try {

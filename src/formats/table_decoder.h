@@ -81,7 +81,8 @@ class TableDecoder {
   void emit_undecodable(const Message& message, const Origin& origin, const BadMessage& problem,
                         EventList& out);
   void emit_loss(const Message& message, EventList& out) const;
-  void make_up_for_compaction(const Message& message, EventList& out);
+  bool make_up_for_compaction(const Message& message, EventList& out);
+  Error unfit_for_compaction(const Origin& origin) const;
   void tolerate(const BadMessage& problem, const Origin& origin, std::string_view outcome);
 
   void emit(const Changes::Change& change, const Message& message, EventList& out);
@@ -94,6 +95,8 @@ class TableDecoder {
   Slice append_row(RowId row, EventList& out) const;
   // Empty if a part of the key is missing.
   Slice append_key(RowId row, EventList& out) const;
+  // The same from the message's key alone. Empty too if that cannot be read.
+  Slice append_message_key(const Message& message, EventList& out);
   BadMessage null_key(RowId row) const;
 
   const TableSpec& table_;
@@ -108,6 +111,7 @@ class TableDecoder {
   Changes key_;
   ByteBuffer padding_;
   ByteBuffer physical_;
+  bool keys_name_rows_ = false;  // As a message of a compacted topic has shown.
   LoggedTables logged_tables_;
   std::string truncated_at_;  // The origin of the first truncate that is not merged yet.
   std::shared_ptr<FailureTally> tally_;

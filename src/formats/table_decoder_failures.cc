@@ -62,23 +62,17 @@ std::optional<Error> TableDecoder::place_faults(const Message& message, const Or
 void TableDecoder::emit_undecodable(const Message& message, const Origin& origin,
                                     const BadMessage& problem, EventList& out) {
   const std::string place = origin.describe();
-  std::optional<Slice> key;
-  try {
-    key_.list.clear();
-    if (key_decoder_ && identity_ == RowIdentity::Key) read_key(message);
-    if (!key_.list.empty()) key = append_key(Changes::kNoRow, out);
-  } catch (const BadMessage&) {
-    // Then no later change can supersede the letter.
-  }
-  // A file's name and line may come again, with other content.
-  if (!key) key = out.add(place + digest(message.value.value_or("")).hex());
+  Slice key = append_message_key(message, out);
+  // Then no later change supersedes the letter. A file's name and line may come again, with other
+  // content.
+  if (key.size == 0) key = out.add(place + digest(message.value.value_or("")).hex());
   const std::size_t begin = out.bytes.size();
   append_bytes(out.bytes, place);
   append_bytes(out.bytes, problem.text());
   append_content(out.bytes, message.value.value_or(""));
   out.events.push_back({.kind = Event::Kind::Undecodable,
                         .table = static_cast<std::uint32_t>(table_.id),
-                        .key = *key,
+                        .key = key,
                         .row = out.since(begin)});
 }
 
@@ -93,28 +87,52 @@ void TableDecoder::emit_loss(const Message& message, EventList& out) const {
 }
 
 // The message may name a version of its row that never arrived, and a tombstone may be all that is
-// left of a delete.
-void TableDecoder::make_up_for_compaction(const Message& message, EventList& out) {
-  const std::size_t event_count = out.events.size();
-  emit_loss(message, out);
-  if (message.value || format_.upsert) return;
-  if (out.events.size() > event_count) {
+// left of a delete. Returns false if the message's key cannot stand in for what is gone.
+bool TableDecoder::make_up_for_compaction(const Message& message, EventList& out) {
+  if (format_.upsert) return true;
+  if (identity_ != RowIdentity::Key) {
+    const std::size_t event_count = out.events.size();
+    emit_loss(message, out);
+    if (out.events.size() == event_count) return false;
+    if (message.value) return true;
     Event removal = out.events.back();
     const char use = static_cast<char>(ImageUse::Delete);
     removal.extra = out.add(std::string_view(&use, 1));  // With the empty image that a loss leaves.
-    return out.events.push_back(removal);
+    out.events.push_back(removal);
+    return true;
   }
-  if (identity_ != RowIdentity::Key || !key_decoder_) return;
+  // One key shows what the topic's keys hold. Formats that have none to read send no tombstones.
+  if (message.value && (keys_name_rows_ || !key_decoder_)) return true;
+  const Slice key = append_message_key(message, out);
+  keys_name_rows_ = key.size > 0;
+  if (keys_name_rows_ && !message.value) {
+    out.events.push_back(
+        {.kind = Event::Kind::Delete, .table = static_cast<std::uint32_t>(table_.id), .key = key});
+  }
+  return keys_name_rows_;
+}
+
+Error TableDecoder::unfit_for_compaction(const Origin& origin) const {
+  const bool keyed = identity_ == RowIdentity::Key;
+  return unreadable(
+      origin,
+      {fmt::format("The topic is compacted, and {}, so rows whose changes were removed would stay.",
+                   keyed ? "the message's key does not hold the table's PRIMARY KEY"
+                         : "the table has no PRIMARY KEY"),
+       fmt::format("Declare the fields of the messages' keys as the PRIMARY KEY, and run `millrace "
+                   "rebuild JOB.sql`. To accept such rows, set {}.",
+                   kAllowIncompleteLog)});
+}
+
+Slice TableDecoder::append_message_key(const Message& message, EventList& out) {
+  if (!key_decoder_ || identity_ != RowIdentity::Key) return {};
   key_.list.clear();
   try {
     read_key(message);
   } catch (const BadMessage&) {
-    return;  // A key that is not the table's names no row.
+    return {};
   }
-  if (const std::optional<Slice> key = append_key(Changes::kNoRow, out)) {
-    out.events.push_back(
-        {.kind = Event::Kind::Delete, .table = static_cast<std::uint32_t>(table_.id), .key = *key});
-  }
+  return key_.list.empty() ? Slice() : append_key(Changes::kNoRow, out);
 }
 
 void TableDecoder::tolerate(const BadMessage& problem, const Origin& origin,

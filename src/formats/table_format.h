@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "formats/format.h"
@@ -10,6 +11,9 @@
 namespace millrace {
 
 FieldSpec field_of(const TableSpec& table, std::size_t index);
+
+// For messages. See TableFormat::allows_incomplete_log.
+constexpr std::string_view kAllowIncompleteLog = "'scan.allow-incomplete-log' = 'true'";
 
 // How the columns of a table lie in its messages.
 struct TableFormat {
@@ -20,6 +24,8 @@ struct TableFormat {
   bool key_only_in_key = false;  // The value leaves those columns out.
   bool upsert = false;           // A value replaces the row of its key; a tombstone deletes it.
   bool has_message_keys = false;
+  // The user accepts a change log that may have lost messages which cannot be made up for.
+  bool allows_incomplete_log = false;
   Schema metadata;                    // What the transport knows about each message.
   std::string value_metadata_prefix;  // Before the names of the value format's metadata.
 

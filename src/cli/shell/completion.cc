@@ -47,8 +47,8 @@ constexpr Vocabulary kVocabularies[] = {
     {"jdbc", "password table-name url username"},
     {"kafka upsert-kafka",
      "key.format properties.bootstrap.servers properties.group.id properties.sasl.jaas.config "
-     "properties.sasl.mechanism properties.security.protocol topic value.fields-include "
-     "value.format"},
+     "properties.sasl.mechanism properties.security.protocol scan.allow-incomplete-log topic "
+     "value.fields-include value.format"},
     {"kafka", "format key.fields scan.bounded.mode scan.startup.mode topic-pattern"},
     {"filesystem", "format path source.monitor-interval"},
     {"opensearch opensearch-2 opensearch-3 elasticsearch-6 elasticsearch-7 elasticsearch-8",

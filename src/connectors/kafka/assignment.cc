@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "connectors/kafka/consumer_group.h"
+#include "connectors/kafka/divergence.h"
 
 namespace millrace {
 namespace {
@@ -86,12 +87,6 @@ std::vector<PartitionName> Assignment::add_partitions(
   return added;
 }
 
-std::vector<PartitionName> Assignment::partitions() const {
-  std::vector<PartitionName> names;
-  for (const auto& [name, state] : position_.partitions) names.push_back(name);
-  return names;
-}
-
 // Leaves out the partitions of which the rule says nothing.
 Offsets Assignment::resolve(const OffsetRule& rule, const std::vector<PartitionName>& partitions) {
   Offsets offsets;
@@ -144,11 +139,13 @@ Offsets Assignment::resolve_start(const std::vector<PartitionName>& partitions) 
                               options_.client.group.value_or(""), name.describe()),
          .fix = "Set 'scan.startup.mode' = 'earliest-offset', or 'properties.auto.offset.reset'."});
   }
+  const bool wants_all = options_.start.kind == Kind::Earliest ||
+                         (options_.start.kind == Kind::Group && reset != "latest");
   for (const auto& [name, offset] : offsets) {
+    if (offset == 0) continue;
     const bool by_group = committed.contains(name) && committed.at(name) == offset;
-    if (earliest[name] > 0) skipped_ = std::max(skipped_, Skipped::Expired);
-    if (offset > earliest[name])
-      skipped_ = std::max(skipped_, by_group ? Skipped::ByGroup : Skipped::ByOption);
+    const Skipped otherwise = wants_all ? Skipped::Expired : Skipped::ByOption;
+    skipped_ = std::max(skipped_, by_group ? Skipped::ByGroup : otherwise);
   }
   return offsets;
 }
@@ -180,9 +177,13 @@ void Assignment::inspect_start(Findings& findings) const {
       "changed since.",
       options_.describe());
   if (skipped_ == Expired) {
-    findings.warn(cause,
-                  "Its first messages are gone. If no snapshot of the table came after them, "
-                  "fill the topic with one, and set its cleanup.policy to compact.");
+    if (options_.format.allows_incomplete_log) return;
+    findings.errors.emplace_back(ErrorDetails{
+        .cause = cause + " Its first messages are gone.",
+        .fix = fmt::format("Add a new snapshot of the table to the topic, unless it still holds a "
+                           "whole one, and set its cleanup.policy to compact. Then, or to do "
+                           "without those rows, set {}.",
+                           kAllowIncompleteLog)});
   } else if (skipped_ == ByGroup && options_.start_is_default) {
     findings.errors.emplace_back(ErrorDetails{
         .cause =
@@ -205,30 +206,43 @@ void Assignment::resume(bool past_holes) {
 void Assignment::refresh(bool discover) {
   discover = discover && options_.stop.kind == Kind::None;
   const std::map<std::string, TopicInfo> topics = find_topics(discover);
-  if (!discover) return;
-  for (const auto& [name, offset] : resolve({Kind::Earliest}, add_partitions(topics))) {
-    position_.partitions[name].next = offset;
-  }
+  if (discover) add_partitions(topics);
 }
 
-void Assignment::check_offsets() {
-  const std::vector<PartitionName> names = partitions();
+void Assignment::check_offsets(const std::vector<PartitionName>& names) {
   const Offsets earliest = resolve({Kind::Earliest}, names);
   const Offsets ends =
       client_.find_offsets(names, RD_KAFKA_OFFSET_SPEC_LATEST, Isolation::Uncommitted);
+  std::map<PartitionName, PartitionState> in_range;
   for (const PartitionName& name : names) {
-    PartitionState& state = position_.partitions.at(name);
+    const PartitionState& state = position_.partitions.at(name);
     if (state.next >= state.stop || !earliest.contains(name) || !ends.contains(name)) continue;
-    if (state.next >= earliest.at(name) && state.next <= ends.at(name)) continue;
-    const std::string why =
-        state.next < earliest.at(name)
-            ? fmt::format("has expired: the earliest is now {}", earliest.at(name))
-            : fmt::format("ends at {}: the offset is wrong, or Kafka has lost messages",
-                          ends.at(name));
-    report_hole(
-        fmt::format("The job needs offset {} of {}, which {}.", state.next, name.describe(), why));
-    state.next = earliest.at(name);
+    const std::int64_t first = earliest.at(name);
+    if (state.next < first) {
+      pass_hole(name, fmt::format("has expired: the earliest is now {}", first), first);
+    } else if (std::max(state.next, state.last_read.end) > ends.at(name)) {
+      pass_hole(
+          name,
+          fmt::format("ends at {}: the offset is wrong, or Kafka has lost messages", ends.at(name)),
+          first);
+    } else if (state.last_read.leader_epoch >= 0 && state.last_read.end >= first) {
+      in_range[name] = state;
+    }
   }
+  for (const PartitionName& name : find_diverged(client_, in_range)) {
+    pass_hole(name,
+              "has lost messages that the job had read, and has others in their place, as after "
+              "an unclean leader election",
+              earliest.at(name));
+  }
+}
+
+void Assignment::pass_hole(const PartitionName& name, std::string_view why, std::int64_t earliest) {
+  PartitionState& state = position_.partitions.at(name);
+  report_hole(
+      fmt::format("The job needs offset {} of {}, which {}.", state.next, name.describe(), why));
+  state.next = earliest;
+  state.last_read = {};
 }
 
 void Assignment::report_hole(std::string cause) const {

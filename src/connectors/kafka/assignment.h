@@ -24,18 +24,19 @@ class Assignment {
   // whose offset is lost goes on from its earliest, and a deleted topic is forgotten.
   void resume(bool past_holes);
   // Checks that the topics are the same ones. With `discover`, adds new partitions and topics,
-  // which are read from their beginning.
+  // which are read from offset 0, so that it is a hole if that has expired.
   void refresh(bool discover);
 
-  std::vector<PartitionName> partitions() const;
-  // Throws unless each partition still has its next offset.
-  void check_offsets();
+  // Throws unless each partition still has its next offset, in the log that was being read.
+  void check_offsets() { check_offsets(position_.names()); }
+  void check_offsets(const std::vector<PartitionName>& names);
 
  private:
   // Why start() began past a topic's first message. Later reasons hide earlier ones.
   enum class Skipped { Nothing, Expired, ByOption, ByGroup };
 
   void report_hole(std::string cause) const;
+  void pass_hole(const PartitionName& name, std::string_view why, std::int64_t earliest);
   void report_deletion(const std::string& topic) const;
   void restart_topic(const std::string& topic, const TopicInfo& info);
   void require_named_topics(const std::map<std::string, TopicInfo>& found);

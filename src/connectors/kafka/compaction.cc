@@ -4,17 +4,20 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "formats/table_format.h"
 
 namespace millrace {
 
 CompactionWatch::Life CompactionWatch::tombstone_life(const std::string& topic) {
   if (const auto known = lives_.find(topic); known != lives_.end()) return known->second;
   ClientSettings settings = client_.topic_settings(topic);
-  if (settings.empty()) {
-    log::warning(
-        "Cannot tell whether the topic {} is compacted, so deletes that compaction removes would "
-        "go unnoticed. Grant the job's user DescribeConfigs on it.",
-        topic);
+  if (settings.empty() && !allows_doubt_) {
+    throw Error({.cause = fmt::format("The topic {} has a gap in its offsets, and its settings may "
+                                      "not be read. If it is compacted, deletes may be missing.",
+                                      topic),
+                 .fix = fmt::format("Grant the job's user DescribeConfigs on it. If it is not "
+                                    "compacted, you can set {} instead.",
+                                    kAllowIncompleteLog)});
   }
   Life& life = lives_[topic];
   if (settings["cleanup.policy"].find("compact") != std::string::npos)

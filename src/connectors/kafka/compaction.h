@@ -13,7 +13,10 @@ namespace millrace {
 // keeps only each key's last message, and after a while drops that too if it is a tombstone.
 class CompactionWatch {
  public:
-  explicit CompactionWatch(KafkaClient& client) : client_(client) {}
+  // Calls throw if a topic's settings may not be read, unless `allows_doubt`. It then counts as
+  // not compacted.
+  CompactionWatch(KafkaClient& client, bool allows_doubt)
+      : client_(client), allows_doubt_(allows_doubt) {}
 
   bool is_compacted(const std::string& topic) { return tombstone_life(topic).has_value(); }
 
@@ -28,6 +31,7 @@ class CompactionWatch {
   Life tombstone_life(const std::string& topic);
 
   KafkaClient& client_;
+  const bool allows_doubt_;
   std::map<std::string, Life> lives_;
 };
 

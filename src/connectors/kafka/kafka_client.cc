@@ -31,6 +31,10 @@ std::string PartitionName::describe() const {
   return fmt::format("topic {}, partition {}", topic, partition);
 }
 
+PartitionName partition_of(const rd_kafka_message_t& message) {
+  return {rd_kafka_topic_name(message.rkt), message.partition};
+}
+
 KafkaPtr<rd_kafka_topic_partition_list_t> to_partition_list(const Offsets& offsets) {
   KafkaPtr<rd_kafka_topic_partition_list_t> list(rd_kafka_topic_partition_list_new(0));
   for (const auto& [name, offset] : offsets) {
@@ -95,6 +99,12 @@ rd_kafka_topic_t* KafkaClient::topic(const std::string& name) {
   if (!handle) handle.reset(rd_kafka_topic_new(get(), name.c_str(), nullptr));
   if (!handle) throw error("use the topic " + name, rd_kafka_last_error());
   return handle.get();
+}
+
+void KafkaClient::start_fetching(const PartitionName& name, std::int64_t offset,
+                                 rd_kafka_queue_t* queue) {
+  if (rd_kafka_consume_start_queue(topic(name.topic), name.partition, offset, queue) != 0)
+    throw error("read " + name.describe(), rd_kafka_last_error());
 }
 
 void KafkaClient::note_failure(rd_kafka_resp_err_t code, const char* reason) {

@@ -50,6 +50,9 @@ struct PartitionName {
   std::string describe() const;  // "topic orders, partition 0"
 };
 
+// Requires a message that has a topic, which some errors lack.
+PartitionName partition_of(const rd_kafka_message_t& message);
+
 using Offsets = std::map<PartitionName, std::int64_t>;
 
 KafkaPtr<rd_kafka_topic_partition_list_t> to_partition_list(const Offsets& offsets);
@@ -79,6 +82,9 @@ class KafkaClient {
   rd_kafka_t* get() const { return client_.get(); }
   // Lives as long as the client.
   rd_kafka_topic_t* topic(const std::string& name);
+
+  // Until rd_kafka_consume_stop().
+  void start_fetching(const PartitionName& name, std::int64_t offset, rd_kafka_queue_t* queue);
 
   // Runs callbacks. Throws if the brokers have refused the login.
   void serve(std::chrono::milliseconds timeout = {});

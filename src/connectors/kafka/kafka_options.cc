@@ -77,6 +77,7 @@ TableFormat read_table_format(OptionReader& options, const TableSpec& table) {
     throw options.error(key, "This format only adds rows, so it cannot keep a PRIMARY KEY unique.",
                         "Remove the key, or use the connector 'upsert-kafka'.");
   }
+  format.allows_incomplete_log = options.flag("scan.allow-incomplete-log", false);
   read_key(options, table, format);
   return format;
 }

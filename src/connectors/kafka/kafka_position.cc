@@ -30,6 +30,12 @@ KafkaPosition KafkaPosition::parse(const Position& position) {
     }
   }
   if (!fields.done()) result.caught_up_ms = fields.next().int64();
+  if (fields.done()) return result;
+  RowReader marks(fields.next().bytes());
+  for (auto& [name, state] : result.partitions) {
+    state.last_read.end = marks.next().int64();
+    state.last_read.leader_epoch = static_cast<std::int32_t>(marks.next().int64());
+  }
   return result;
 }
 
@@ -53,8 +59,21 @@ Position KafkaPosition::serialize() const {
     end_field(bytes, begin);
   }
   logged_tables.append_to(bytes);
+  // Older positions end sooner. A third field from here on would be counted as an entry.
   append_int64(bytes, caught_up_ms);
+  const std::size_t begin = begin_field(bytes);
+  for (const auto& [name, state] : partitions) {
+    append_int64(bytes, state.last_read.end);
+    append_int64(bytes, state.last_read.leader_epoch);
+  }
+  end_field(bytes, begin);
   return Position(bytes.view());
+}
+
+std::vector<PartitionName> KafkaPosition::names() const {
+  std::vector<PartitionName> result;
+  for (const auto& [name, state] : partitions) result.push_back(name);
+  return result;
 }
 
 }  // namespace millrace

@@ -4,12 +4,19 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "connectors/kafka/kafka_client.h"
 #include "connectors/source.h"
 #include "formats/logged_tables.h"
 
 namespace millrace {
+
+// Where a message ends, and which leader wrote it. Two logs that share this share all before it.
+struct LogMark {
+  std::int64_t end = 0;
+  std::int32_t leader_epoch = -1;  // Negative if unknown.
+};
 
 struct PartitionState {
   static constexpr std::int64_t kUnbounded = INT64_MAX;
@@ -19,6 +26,7 @@ struct PartitionState {
   std::int64_t stop = kUnbounded;  // Exclusive.
   // Its messages may still be from before the last truncate, which came in another partition.
   bool behind_truncate = false;
+  LogMark last_read;  // `next` may be further on, past the markers of transactions.
 };
 
 // When a truncate was sent: Kafka's timestamp, and the format's finer one to break ties.
@@ -31,6 +39,8 @@ struct SendTime {
 struct KafkaPosition {
   static KafkaPosition parse(const Position& position);
   Position serialize() const;
+
+  std::vector<PartitionName> names() const;
 
   std::map<std::string, std::string> topic_ids;
   std::map<PartitionName, PartitionState> partitions;

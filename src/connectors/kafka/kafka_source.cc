@@ -3,10 +3,11 @@
 // Why there is no gap and no repeat: partitions are assigned rather than shared with a group, each
 // batch's position holds the next offset of every partition, and reading resumes from exactly
 // those. The client never resets an offset. An offset means something only in the topic that gave
-// it, so the position also holds the topics' ids.
+// it, so the position also holds the topics' ids, and the leader epoch of each partition's last
+// message, which tells if its log was cut short and has grown again.
 //
 // Partitions share no order, which is harmless while each row keeps to one. A truncate concerns
-// them all: see apply_truncate.
+// them all: see TruncateOrder.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -17,6 +18,7 @@
 #include "connectors/kafka/group_reporter.h"
 #include "connectors/kafka/kafka.h"
 #include "connectors/kafka/message_reader.h"
+#include "connectors/kafka/truncate_order.h"
 #include "plan/shard.h"
 
 namespace millrace {
@@ -50,6 +52,13 @@ ClientSettings consumer_defaults(std::size_t memory_bytes) {
           {"fetch.error.backoff.ms", "100"}};
 }
 
+// The client for requests fetches only to check leader epochs, and wants the first answer.
+const ClientSettings kRequesterDefaults = {{"fetch.max.bytes", "2097152"},
+                                           {"max.partition.fetch.bytes", "65536"},
+                                           {"queued.min.messages", "1"},
+                                           {"fetch.queue.backoff.ms", "2"},
+                                           {"fetch.wait.max.ms", "5"}};
+
 const ClientSettings kConsumerSettings = {
     {"allow.auto.create.topics", "false"}, {"auto.commit.enable", "false"},
     {"auto.offset.reset", "error"},        {"enable.auto.offset.store", "false"},
@@ -61,7 +70,8 @@ class KafkaSource : public Source {
       : table_(table),
         context_(context),
         options_(table),
-        reader_(table, options_.format, context.plan.time_zone) {
+        reader_(table, options_.format, context.plan.time_zone),
+        truncates_(position_, *options_.format.value, reader_.decoder()) {
     const bool uses_group = options_.start.kind == OffsetRule::Kind::Group ||
                             options_.stop.kind == OffsetRule::Kind::Group;
     if (!uses_group || options_.client.group) return;
@@ -108,7 +118,7 @@ class KafkaSource : public Source {
     }
     if (unbounded && context_.snapshot_only) options_.stop.kind = OffsetRule::Kind::Latest;
     reader_.decoder().logged_tables() = position_.logged_tables;
-    compaction_.emplace(*client_);
+    compaction_.emplace(*client_, options_.format.allows_incomplete_log);
     if (position_.caught_up_ms == 0) position_.caught_up_ms = wall_clock().count();
     if (position) away_ = since_caught_up();
     if (position_.proven) reader_.decoder().tally().assume_proven();
@@ -121,7 +131,7 @@ class KafkaSource : public Source {
       reporter_.emplace(options_.client, group, context_.stop);
     }
     for (const auto& [name, end] :
-         client_->find_offsets(assignment_->partitions(), RD_KAFKA_OFFSET_SPEC_LATEST)) {
+         client_->find_offsets(position_.names(), RD_KAFKA_OFFSET_SPEC_LATEST)) {
       PartitionState& state = position_.partitions.at(name);
       if (unbounded && context_.snapshot_only) state.stop = end;
       backlog_.push_back({&state, state.next, std::min(end, state.stop)});
@@ -153,7 +163,7 @@ class KafkaSource : public Source {
   SourceLag lag() override {
     std::uint64_t messages = 0;
     for (const auto& [name, end] :
-         client_->find_offsets(assignment_->partitions(), RD_KAFKA_OFFSET_SPEC_LATEST)) {
+         client_->find_offsets(position_.names(), RD_KAFKA_OFFSET_SPEC_LATEST)) {
       const PartitionState& state = position_.partitions.at(name);
       messages += std::max<std::int64_t>(std::min(end, state.stop) - state.next, 0);
     }
@@ -166,7 +176,7 @@ class KafkaSource : public Source {
     if (!reporter_) return;
     const KafkaPosition durable = KafkaPosition::parse(position);
     Offsets offsets;
-    for (const PartitionName& name : assignment_->partitions()) {
+    for (const PartitionName& name : position_.names()) {
       if (durable.partitions.contains(name)) offsets[name] = durable.partitions.at(name).next;
     }
     reporter_->report(std::move(offsets));
@@ -176,6 +186,7 @@ class KafkaSource : public Source {
   struct Fetched {
     PartitionState* state = nullptr;
     bool active = false;
+    bool has_given_message = false;
     bool has_gap = false;
     bool compacted = false;  // Messages since open() may have been compacted away.
   };
@@ -196,24 +207,21 @@ class KafkaSource : public Source {
   }
 
   void assign(const std::optional<Position>& position) {
-    client_.emplace(options_.client, ClientSettings(), kConsumerSettings, context_.stop);
+    client_.emplace(options_.client, kRequesterDefaults, kConsumerSettings, context_.stop);
     assignment_.emplace(*client_, options_, position_);
     if (position) position_ = KafkaPosition::parse(*position);
     position ? assignment_->resume(context_.resnapshot) : assignment_->start();
   }
 
   void fetch_new_partitions() {
-    for (const PartitionName& name : assignment_->partitions()) {
+    for (const PartitionName& name : position_.names()) {
       rd_kafka_topic_t* topic = consumer_->topic(name.topic);
       std::vector<Fetched>& partitions = fetching_[topic];
       partitions.resize(std::max<std::size_t>(partitions.size(), name.partition + 1));
       Fetched& fetched = partitions[name.partition];
       fetched.state = &position_.partitions.at(name);
       if (fetched.active || fetched.state->next >= fetched.state->stop) continue;
-      if (rd_kafka_consume_start_queue(topic, name.partition, fetched.state->next, queue_.get()) !=
-          0) {
-        throw client_->error("read " + name.describe(), rd_kafka_last_error());
-      }
+      consumer_->start_fetching(name, fetched.state->next, queue_.get());
       fetched.active = moved_ = true;
     }
   }
@@ -254,29 +262,41 @@ class KafkaSource : public Source {
     // Transaction markers and compaction leave offsets without a message, which the end passes.
     const std::int64_t next = std::min(at_end ? message.offset : message.offset + 1, state.stop);
     if (!fetched.active || next <= state.next) return;
+    const bool is_wanted = !at_end && message.offset < state.stop;
+    if (is_wanted) note_epoch(message, fetched);
     if (message.offset > state.next && !at_end && !fetched.has_gap) note_gap(message, fetched);
     state.next = next;
     moved_ = true;
-    if (!at_end && message.offset < state.stop &&
-        (!precedes_truncate(message, state) || is_of_other_table(message))) {
-      const std::size_t count = out.events.size();
-      reader_.read(message, fetched.compacted, out);
-      for (Event& event : std::span(out.events).subspan(count)) {
-        event.partition = state.index;
-        event.partitions = static_cast<std::uint32_t>(position_.partitions.size());
-      }
-      last_timestamp_ = std::chrono::milliseconds(rd_kafka_message_timestamp(&message, nullptr));
-      if (out.events.size() > count && out.events.back().kind == Event::Kind::Truncate) {
-        apply_truncate(message, state);
-      }
-    }
+    if (is_wanted && !truncates_.undoes(message, state)) read(message, fetched, out);
     if (state.next >= state.stop) stop_fetching(message.rkt, message.partition, fetched);
+  }
+
+  void read(const rd_kafka_message_t& message, const Fetched& fetched, SourceBatch& out) {
+    const std::size_t count = out.events.size();
+    reader_.read(message, fetched.compacted, out);
+    for (Event& event : std::span(out.events).subspan(count)) {
+      event.partition = fetched.state->index;
+      event.partitions = static_cast<std::uint32_t>(position_.partitions.size());
+    }
+    last_timestamp_ = std::chrono::milliseconds(rd_kafka_message_timestamp(&message, nullptr));
+    if (out.events.size() > count && out.events.back().kind == Event::Kind::Truncate)
+      apply_truncate(message);
+  }
+
+  // librdkafka watches the epochs itself, but only once it has fetched a message.
+  void note_epoch(const rd_kafka_message_t& message, Fetched& fetched) {
+    const LogMark mark{message.offset + 1, rd_kafka_message_leader_epoch(&message)};
+    LogMark& last = fetched.state->last_read;
+    const bool is_first = !std::exchange(fetched.has_given_message, true);
+    if (is_first && last.leader_epoch >= 0 && last.leader_epoch != mark.leader_epoch)
+      assignment_->check_offsets({partition_of(message)});
+    last = mark;
   }
 
   void note_gap(const rd_kafka_message_t& message, Fetched& fetched) {
     fetched.has_gap = true;
     if (!has_changes()) return;
-    const PartitionName name{rd_kafka_topic_name(message.rkt), message.partition};
+    const PartitionName name = partition_of(message);
     fetched.compacted = compaction_->is_compacted(name.topic);
     if (!backlog_.empty()) compaction_->require_tombstones(name, away_, context_.resnapshot);
   }
@@ -284,74 +304,14 @@ class KafkaSource : public Source {
   void handle_error(const rd_kafka_message_t& message) {
     assignment_->refresh(false);
     assignment_->check_offsets();
-    const std::string what =
-        message.rkt == nullptr
-            ? "messages"
-            : PartitionName{rd_kafka_topic_name(message.rkt), message.partition}.describe();
+    const std::string what = message.rkt == nullptr ? "messages" : partition_of(message).describe();
     throw client_->error("read " + what, message.err, rd_kafka_message_errstr(&message));
   }
 
-  SendTime send_time(const rd_kafka_message_t& message) const {
-    return {
-        rd_kafka_message_timestamp(&message, nullptr),
-        options_.format.value->sequence({static_cast<const char*>(message.payload), message.len})};
-  }
-
-  // The truncate has removed all rows read so far. One producer stamps its messages in the order of
-  // their changes, so each other partition goes back to that time if it has passed it, and drops
-  // what it still holds from before.
-  void apply_truncate(const rd_kafka_message_t& message, PartitionState& own) {
-    if (position_.partitions.size() == 1) return;
-    rd_kafka_timestamp_type_t type = RD_KAFKA_TIMESTAMP_NOT_AVAILABLE;
-    rd_kafka_message_timestamp(&message, &type);
-    if (position_.topic_ids.size() > 1) {
-      throw unreadable(KafkaOrigin(message),
-                       {"It truncates one of several topics of a table.",
-                        "Give each topic a table, and join them with UNION ALL."});
-    }
-    if (type != RD_KAFKA_TIMESTAMP_CREATE_TIME) throw unordered(message);
-    position_.truncated = send_time(message);
-    const Offsets since =
-        client_->find_offsets(assignment_->partitions(), position_.truncated.timestamp_ms);
-    for (auto& [name, state] : position_.partitions) {
-      state.behind_truncate = &state != &own;
-      if (!state.behind_truncate || !since.contains(name) || since.at(name) >= state.next) continue;
-      state.next = since.at(name);
+  void apply_truncate(const rd_kafka_message_t& message) {
+    for (const PartitionName& name : truncates_.apply(message, *client_))
       stop_fetching(message.rkt, name.partition, fetching_.at(message.rkt).at(name.partition));
-    }
     fetch_new_partitions();
-  }
-
-  // Than the truncated one, which was then the only one that the log had named.
-  bool is_of_other_table(const rd_kafka_message_t& message) {
-    if (message.payload == nullptr) return false;
-    TableDecoder& decoder = reader_.decoder();
-    const std::string_view table =
-        decoder.table_of({static_cast<const char*>(message.payload), message.len});
-    const std::string& truncated = decoder.logged_tables().first;
-    return !table.empty() && !truncated.empty() && table != truncated;
-  }
-
-  bool precedes_truncate(const rd_kafka_message_t& message, PartitionState& state) const {
-    if (!state.behind_truncate) return false;
-    const SendTime& truncated = position_.truncated;
-    const std::int64_t timestamp_ms = rd_kafka_message_timestamp(&message, nullptr);
-    // A tombstone only repeats the delete before it.
-    if (timestamp_ms < truncated.timestamp_ms || message.payload == nullptr) return true;
-    if (timestamp_ms == truncated.timestamp_ms) {
-      const std::optional<std::int64_t> sequence = send_time(message).sequence;
-      if (!sequence || !truncated.sequence || sequence == truncated.sequence)
-        throw unordered(message);
-      if (sequence < truncated.sequence) return true;
-    }
-    state.behind_truncate = false;
-    return false;
-  }
-
-  static Error unordered(const rd_kafka_message_t& message) {
-    return unreadable(KafkaOrigin(message),
-                      {"Nothing tells the order of a truncate and the changes in other partitions.",
-                       "Use a topic with one partition, or DELETE in place of TRUNCATE."});
   }
 
   void report(SourceBatch& out) {
@@ -381,6 +341,7 @@ class KafkaSource : public Source {
   KafkaOptions options_;
   MessageReader reader_;
   KafkaPosition position_;
+  TruncateOrder truncates_;
 
   // Apart, because a request waits behind any fetch on its connection.
   std::optional<KafkaClient> client_;

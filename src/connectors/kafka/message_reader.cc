@@ -13,8 +13,7 @@ std::optional<std::string_view> view_of(const void* bytes, std::size_t size) {
 }  // namespace
 
 std::string KafkaOrigin::describe() const {
-  const PartitionName name{rd_kafka_topic_name(message_.rkt), message_.partition};
-  return fmt::format("{}, offset {}", name.describe(), message_.offset);
+  return fmt::format("{}, offset {}", partition_of(message_).describe(), message_.offset);
 }
 
 MessageReader::MessageReader(const TableSpec& table, const TableFormat& format,
