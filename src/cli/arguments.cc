@@ -203,7 +203,7 @@ std::variant<Arguments, int> parse_arguments(int count, char** values) {
   for (CLI::App* command : {&verify, &rebuild}) {
     command
         ->add_option("--unknown-documents", arguments.unknown_documents,
-                     "What to do with those that may be another job's")
+                     "What to do with those that the job has no record of writing")
         ->transform(CLI::IsMember({"keep", "delete"}, CLI::ignore_case));
   }
   add_init(app, arguments);

@@ -43,6 +43,12 @@ class DocumentStore {
   // shows there before its first write, so ask after scan().
   virtual bool is_sole_writer() = 0;
 
+  // Whether two states that the sink has saved do not show that its destination was replaced.
+  virtual bool is_same_destination(const std::string& state, const std::string& other) const = 0;
+
+  // The lines with which a user can put back a document that scan() gave.
+  virtual std::string backup_of(std::string_view id, std::string_view body) const = 0;
+
   // Finds the documents that have the text as their id, or each of its words at the start of one of
   // theirs, the last written first. It needs no open() and changes nothing.
   virtual FoundDocuments search(const DocumentQuery& query) = 0;
@@ -66,8 +72,8 @@ class DocumentStore {
   // Until end_rebuild(), searches go on seeing a whole index: where the present one cannot be
   // corrected in place, or with `new_index`, the sink writes to a copy and then swaps that in.
   // `keeps`, unless it is null, is asked about each document that scan() would show in the old
-  // index and that the copy lacks. It may throw, and nothing is swapped then.
-  using Keeps = std::function<bool(std::string_view id)>;
+  // index and that the copy lacks; see backup_of(). It may throw, and nothing is swapped then.
+  using Keeps = std::function<bool(std::string_view id, std::string_view backup)>;
   virtual std::string begin_rebuild(const std::string& state, bool new_index) = 0;
   virtual void end_rebuild(std::size_t documents_refused, const Keeps& keeps) = 0;
 };

@@ -1,4 +1,4 @@
-"""Jobs that write the same columns to one index, and so cannot tell their documents by them."""
+"""Writers of the same columns to one index, which so cannot tell their documents by them."""
 
 import pytest
 
@@ -82,3 +82,44 @@ def test_a_dropped_job_and_one_with_other_columns_are_no_rivals(feed, index, mak
     job.run_once()
     assert job.command("verify", "--repair").stdout == "extra\tsink\t2\n"
     assert sorted(index.documents()) == ["1", "11"]
+
+
+DELETERS = [["verify", "--repair"], ["rebuild"], ["rebuild", "--new-index"]]
+
+
+@pytest.mark.parametrize("command", DELETERS, ids=" ".join)
+def test_deleting_another_programs_document_can_be_undone(feed, index, make_job, command):
+    job = make_job(feed.copy_to(index.sink({"sink.routing-column": "name"})))
+    job.run_once()
+    theirs = {"id": 11, "name": "a/b", "note": "one\ntwo"}
+    index.request("PUT", "_doc/x%22y?routing=a%2Fb", theirs)
+    whole = index.documents()
+    stderr = job.command(*command).stderr
+    assert sorted(index.documents()) == ["1", "2"]
+
+    job.command("drop")
+    [copy] = (job.state_dir / "deleted-documents").iterdir()
+    assert copy.name in stderr
+    index.search.request("POST", "_bulk", copy.read_text())
+    assert index.documents() == whole
+    assert index.request("GET", "_doc/x%22y?routing=a%2Fb")["_routing"] == "a/b"
+    job.run_once()
+
+
+def test_many_documents_that_the_job_did_not_write_are_deleted_only_on_request(
+    feed, index, make_job
+):
+    job = make_job(feed.copy_to(index.sink()))
+    job.run_once()
+    index.request("POST", "_bulk", '{"index": {}}\n{"id": 0, "name": "theirs"}\n' * 1001)
+    for command in DELETERS:
+        assert "may be another program's" in job.command(*command, status=1).stderr
+        assert index.count() == 1003
+    job.command("rebuild", *DELETE)
+    assert sorted(index.documents()) == ["1", "2"]
+
+
+def test_a_new_job_warns_of_documents_that_searches_do_not_show_yet(feed, index, make_job):
+    index.create({"settings": {"refresh_interval": -1}})
+    index.request("PUT", "_doc/11", THEIRS[0])
+    assert "already has documents (1)" in make_job(feed.copy_to(index.sink())).run_once().stderr

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "connectors/search/action_writer.h"
+#include "connectors/search/document_backup.h"
 #include "connectors/search/scroll.h"
 
 namespace millrace::search {
@@ -70,6 +71,14 @@ class Carrier {
     return std::string(id.view());
   }
 
+  bool is_kept(const Hit& hit) const {
+    if (!keeps_) return false;
+    ByteBuffer routing;
+    if (!hit.routing.empty()) append_routing(routing, hit.routing);
+    const Address address{sink_.settings.index.declared(), routing.view(), hit.id};
+    return keeps_(former_id(hit), write_backup(sink_, address, hit.source));
+  }
+
   static std::string write_fields(std::span<const DocumentReader::Member> members,
                                   const auto& wanted) {
     ByteBuffer text;
@@ -105,7 +114,7 @@ class Carrier {
     for (std::size_t at = 0; at < documents.size(); ++at) {
       Carried& document = documents[at];
       if (!copies[at].found && !document.whole) {
-        if (!keeps_ || !keeps_(former_id(*document.hit))) continue;  // Its row has left the result.
+        if (!is_kept(*document.hit)) continue;  // Its row has left the result.
         document = take(*document.hit, /*whole=*/true);
       }
       if (document.fields.empty()) continue;

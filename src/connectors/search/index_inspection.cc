@@ -61,19 +61,20 @@ void IndexWatch::inspect_write_mode(const std::string& name, const Json& mapping
 
 // A new job deletes only what it has written, since the rest may be another writer's.
 void IndexWatch::inspect_leftovers(const std::string& name) {
+  const std::string path = "/" + url_encode(name);
   HttpResponse response;
   // Unavailable shards are for the writes to wait out.
-  if (!Findings().attempt(
-          [&] { response = cluster_.call("GET", "/" + url_encode(name) + "/_count"); }))
-    return;
+  const bool answered = Findings().attempt([&] {
+    cluster_.call("POST", path + "/_refresh");  // If that is refused, most documents count still.
+    response = cluster_.call("GET", path + "/_count");
+  });
   const Json answer = Json::parse(response.body, nullptr, false);
   const Json& count = member(answer, "count");
-  if (!response.ok() || !count.is_number() || count == 0) return;
+  if (!answered || !response.ok() || !count.is_number() || count == 0) return;
   warn(fmt::format(
-      "Index {} already has documents ({}), and those that are not in the query's "
-      "result will stay, unless this job's last run wrote them. If an earlier job left them{}, run "
-      "`millrace verify JOB.sql "
-      "--repair` after the first load.",
+      "Index {} already has documents ({}), and those that are not in the query's result will "
+      "stay, unless this job's last run wrote them. If an earlier job left them{}, run `millrace "
+      "verify JOB.sql --repair` after the first load.",
       name, count.dump(), shard_of(context_.plan).is_whole() ? "" : ", not another shard"));
 }
 

@@ -123,7 +123,7 @@ void replace_index(const SinkParts& sink, SinkState state, const IndexDescriptio
     if (shared) {
       state.carried = true;
       sink.indices.move_on(state);
-      log::info("Copying what others wrote. Index {} takes no writes until the rebuild ends.",
+      log::info("Looking for what others wrote. Index {} takes no writes until the rebuild ends.",
                 old.name);
       set_write_block(sink, old.name, true);
       carry_over(sink, ownership, old.name, state, keeps);

@@ -47,7 +47,8 @@ class SearchSink final : public Sink {
         indices_(table, settings_, context, cluster_, siblings_),
         destination_{settings_, actions_, cluster_, indices_},
         store_({table, settings_, context.stop, cluster_, indices_, !siblings_.empty(),
-                plan_sharding(context.plan)}) {
+                plan_sharding(context.plan)},
+               actions_) {
     refuse_metadata_columns(table);
   }
 

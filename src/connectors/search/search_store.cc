@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
-#include "connectors/search/action_writer.h"
+#include "connectors/search/document_backup.h"
 #include "connectors/search/scroll.h"
 
 namespace millrace::search {
 
-SearchStore::SearchStore(const SinkParts& sink)
+SearchStore::SearchStore(const SinkParts& sink, const ActionWriter& actions)
     : sink_(sink),
+      actions_(actions),
       ownership_(sink.table),
       json_(Type::row(sink.table.schema()), sink.settings.json) {}
 
@@ -35,6 +36,18 @@ void SearchStore::scan(const Visitor& visit) {
       }
     });
   }
+}
+
+// On another host, or once made anew, an index of the same name is another.
+bool SearchStore::is_same_destination(const std::string& state, const std::string& other) const {
+  const auto uuids = SinkState::unpack(state).uuids;
+  return std::ranges::all_of(SinkState::unpack(other).uuids, [&](const auto& index) {
+    return !uuids.contains(index.first) || uuids.at(index.first) == index.second;
+  });
+}
+
+std::string SearchStore::backup_of(std::string_view id, std::string_view body) const {
+  return write_backup(sink_, actions_.address({id}), body);
 }
 
 bool SearchStore::matches(Row row, std::string_view body) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "connectors/document_store.h"
+#include "connectors/search/action_writer.h"
 #include "connectors/search/document_text.h"
 #include "connectors/search/index_rebuild.h"
 #include "connectors/search/index_watch.h"
@@ -10,10 +11,12 @@ namespace millrace::search {
 
 class SearchStore final : public DocumentStore {
  public:
-  explicit SearchStore(const SinkParts& sink);
+  SearchStore(const SinkParts& sink, const ActionWriter& actions);
 
   void scan(const Visitor& visit) override;
   bool is_sole_writer() override { return sink_.indices.is_sole_writer(); }
+  bool is_same_destination(const std::string& state, const std::string& other) const override;
+  std::string backup_of(std::string_view id, std::string_view body) const override;
   FoundDocuments search(const DocumentQuery& query) override { return search_text(sink_, query); }
   bool matches(Row row, std::string_view body) override;
   std::string body_of(Row row) const override;
@@ -28,6 +31,7 @@ class SearchStore final : public DocumentStore {
 
  private:
   SinkParts sink_;
+  const ActionWriter& actions_;
   const Ownership ownership_;
   const JsonWriter json_;
   ByteBuffer expected_;

@@ -19,7 +19,6 @@ class DocumentList {
   static DocumentList delivered(Store& store, std::size_t sink);
 
   void record(WriteSet& writes, const Write& write) const;
-  // Only in a list that record() filled.
   // Only for a list that record() wrote: a generation has many ids under one key.
   std::optional<std::string> find(std::string_view id) const;
   OutboxReader read() const { return {store_, prefix_, SinkKind::Documents, ""}; }

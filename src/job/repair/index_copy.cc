@@ -49,6 +49,10 @@ IndexCopy::IndexCopy(const std::filesystem::path& directory, std::size_t memory_
   store_.commit(writes);
 }
 
+std::string IndexCopy::backup_of(std::string_view id) const {
+  return index_.backup_of(id, found_.find(id).value());
+}
+
 bool IndexCopy::has_leftovers(std::string_view body, const TableSpec& table,
                               std::span<const TableSpec* const> holders) const {
   return std::ranges::any_of(table.columns, [&](const ColumnSpec& column) {
@@ -83,6 +87,7 @@ void IndexCopy::compare(const TableDocuments& expected, std::span<const TableDoc
     }
     const Provenance::Verdict verdict = provenance.judge(document.id);
     if (verdict == Provenance::Verdict::Delete) add(Difference::Kind::Extra, document.id);
+    if (verdict == Provenance::Verdict::SetAside) add(Difference::Kind::Unwritten, document.id);
     if (verdict == Provenance::Verdict::Unknown) add(Difference::Kind::Unknown, document.id);
   };
 

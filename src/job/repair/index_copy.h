@@ -14,7 +14,9 @@
 namespace millrace {
 
 struct Difference {
-  enum class Kind { Missing, Stale, Extra, Unknown };  // The last may be another job's.
+  // The last two are extra too, but the job has no record of writing them. An unwritten one must
+  // be set aside before it is deleted, and an unknown one may be another job's.
+  enum class Kind { Missing, Stale, Extra, Unwritten, Unknown };
 
   Kind kind;
   std::string id;
@@ -35,6 +37,8 @@ class IndexCopy {
   IndexCopy(const std::filesystem::path& directory, std::size_t memory_bytes, DocumentStore& index);
 
   std::size_t size() const { return size_; }
+  // See DocumentStore. The scan must have found the id.
+  std::string backup_of(std::string_view id) const;
 
   // Gives the differences in chunks. A document is not extra if one of `siblings`, which are those
   // of other tables that write to the same index, holds it, nor if `provenance` keeps it.

@@ -37,7 +37,7 @@ Provenance::Verdict Provenance::for_unwritten(UnknownDocuments choice, bool sole
                                               bool partial) {
   if (choice == UnknownDocuments::Delete) return Verdict::Delete;
   if (choice == UnknownDocuments::Keep || partial) return Verdict::Keep;
-  return sole_writer ? Verdict::Delete : Verdict::Unknown;
+  return sole_writer ? Verdict::SetAside : Verdict::Unknown;
 }
 
 Error unknown_document_error(std::string_view index, std::string_view id) {

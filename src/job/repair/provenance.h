@@ -11,9 +11,10 @@
 namespace millrace {
 
 // Decides about a document that has a table's columns, but is not in the query's result. It is the
-// job's to delete if the job wrote it, or if no other job writes those columns to the index.
+// job's to delete if the job wrote it. If not, and no other job writes those columns to the index,
+// it is taken for a ghost; but it may be another program's, so it is set aside first.
 struct Provenance {
-  enum class Verdict { Delete, Keep, Unknown };
+  enum class Verdict { Delete, SetAside, Keep, Unknown };
 
   std::vector<DocumentList> written;
   // For the documents that are in none of those lists.

@@ -15,6 +15,7 @@
 #include "connectors/document_store.h"
 #include "job/repair/expected_result.h"
 #include "job/repair/index_copy.h"
+#include "job/repair/set_aside.h"
 #include "job/run/runner.h"
 #include "job/shard_rules.h"
 #include "job/stored/zone_rules.h"
@@ -37,7 +38,11 @@ void require_readable_sinks(const Connectors& connectors) {
 class Rebuild {
  public:
   Rebuild(const Plan& plan, const JobOptions& options, UnknownDocuments unknown)
-      : plan_(plan), options_(options), unknown_(unknown), job_(plan, options) {}
+      : plan_(plan),
+        options_(options),
+        unknown_(unknown),
+        job_(plan, options),
+        set_aside_(options.state_directory) {}
 
   void prepare_state() {
     const JobRecord record = job_.record();
@@ -192,17 +197,20 @@ class Rebuild {
     for (const std::size_t other : job_.connectors.siblings_of(sink))
       siblings.push_back(delivered(other));
     std::size_t corrected = 0;
+    std::optional<IndexCopy> copy;
+    copy.emplace(directory, job_.memory.state, *outlet.sink.documents());
     const auto write = [&](const std::vector<Difference>& chunk) {
       if (stop.requested()) throw Stopped();
-      const auto unknown = std::ranges::find(chunk, Difference::Kind::Unknown, &Difference::kind);
-      if (unknown != chunk.end()) throw unknown_document_error(outlet.sink.name(), unknown->id);
+      for (const auto& [kind, id] : chunk) {
+        if (kind == Difference::Kind::Unknown) throw unknown_document_error(outlet.sink.name(), id);
+        if (kind == Difference::Kind::Unwritten)
+          set_aside_.add(outlet.sink.name(), id, copy->backup_of(id));
+      }
       outlet.delivery.resend(ids_of(chunk));
       corrected += chunk.size();
     };
-    {
-      const IndexCopy copy(directory, job_.memory.state, *outlet.sink.documents());
-      copy.compare(delivered(sink), siblings, provenance_in(outlet.sink), write);
-    }
+    copy->compare(delivered(sink), siblings, provenance_in(outlet.sink), write);
+    copy.reset();
     std::filesystem::remove_all(directory);
     return corrected;
   }
@@ -212,9 +220,10 @@ class Rebuild {
     outlet.delivery.open_for_rebuild(new_index);
     const std::size_t corrected = write_differences(sink, outlet, stop);
     const Provenance provenance = provenance_in(outlet.sink);
-    const DocumentStore::Keeps keeps = [&](std::string_view id) {
+    const DocumentStore::Keeps keeps = [&](std::string_view id, std::string_view backup) {
       const Provenance::Verdict verdict = provenance.judge(id);
       if (verdict == Unknown) throw unknown_document_error(outlet.sink.name(), id);
+      if (verdict == SetAside) set_aside_.add(outlet.sink.name(), id, backup);
       return verdict == Keep;
     };
     outlet.sink.documents()->end_rebuild(outlet.delivery.writes_rejected(),
@@ -227,6 +236,7 @@ class Rebuild {
   const JobOptions options_;
   const UnknownDocuments unknown_;
   OpenedJob job_;
+  SetAsideDocuments set_aside_;
   std::vector<SourceTable> kept_;
   bool has_hole_ = false;
 };

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/log.h"
-#include "connectors/search/sink_state.h"
+#include "connectors/document_store.h"
 #include "job/pipeline.h"
 #include "job/repair/provenance.h"
 #include "plan/shard.h"
@@ -46,15 +46,11 @@ std::string oldest_sink_state(OpenedJob& job, const Sink& sink) {
   return job.store().note(sink_state_note(number, sink)).value_or("");
 }
 
-// On another host, or once made anew, an index of the same name holds none of the job's documents.
-bool is_same_index(Store& store, std::size_t number, const Sink& sink) {
-  const auto uuids = [&](const std::string& note) {
-    return search::SinkState::unpack(store.note(note).value_or("")).uuids;
-  };
-  const auto present = uuids(sink_state_note(number, sink));
-  return std::ranges::all_of(uuids(former_state_note(sink)), [&](const auto& old) {
-    return !present.contains(old.first) || present.at(old.first) == old.second;
-  });
+// One that has been replaced holds none of the job's documents.
+bool is_same_index(Store& store, std::size_t number, Sink& sink) {
+  return sink.documents()->is_same_destination(
+      store.note(sink_state_note(number, sink)).value_or(""),
+      store.note(former_state_note(sink)).value_or(""));
 }
 
 // Returns how many there were, or nothing on a stop.

@@ -21,13 +21,14 @@
 #include "job/delivery/id_table.h"
 #include "job/repair/expected_result.h"
 #include "job/repair/index_copy.h"
+#include "job/repair/set_aside.h"
 
 namespace millrace {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kKindNames[] = {"missing", "stale", "extra", "extra"};
+constexpr std::string_view kKindNames[] = {"missing", "stale", "extra", "extra", "extra"};
 
 // Runs a stopped job for as long as a repair needs it.
 class BorrowedJob {
@@ -110,10 +111,13 @@ class Verification {
 
     std::uint64_t count = 0;
     std::optional<Error> doubt;
+    SetAsideDocuments set_aside(options_.state_directory);
     const auto report = [&](std::size_t sink, const Difference& difference) {
       if (difference.kind == Difference::Kind::Unknown && !doubt)
         doubt = unknown_document_error(name(sink), difference.id);
       if (doubt && repair) throw *doubt;
+      if (repair && difference.kind == Difference::Kind::Unwritten)
+        set_aside.add(name(sink), difference.id, copies_.at(sink).backup_of(difference.id));
       ++count;
       visit(kKindNames[static_cast<int>(difference.kind)], plan_.sinks[sink].table, difference.id);
     };

@@ -18,6 +18,7 @@ namespace fs = std::filesystem;
 
 constexpr const char* kLockFile = "millrace.lock";
 constexpr const char* kScratch = "scratch";
+constexpr const char* kDeletedDocuments = "deleted-documents";
 constexpr const char* kScriptNote = "script";
 constexpr const char* kScriptDraft = "script.new";
 constexpr const char* kChooseAnother = "Name another directory with --state.";
@@ -38,7 +39,8 @@ StateDirectory::StateDirectory(fs::path path) : path_(std::move(path)) {
   if (!fs::exists(path_ / kLockFile)) {
     // The job deletes folders in here by name. A fresh volume has only lost+found.
     for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
-      if (entry.path().filename() == "lost+found" || entry.path().filename() == kLockFile) continue;
+      const fs::path name = entry.path().filename();
+      if (name == "lost+found" || name == kLockFile || name == kDeletedDocuments) continue;
       throw Error(
           {.cause = fmt::format("{} holds files that are not a job's state.", path_.string()),
            .fix = "Name an empty or new directory with --state.",
@@ -70,6 +72,10 @@ bool StateDirectory::is_in_use(const fs::path& path) {
 }
 
 fs::path StateDirectory::scratch(const fs::path& path) { return path / kScratch; }
+
+fs::path StateDirectory::deleted_documents(const fs::path& path) {
+  return path / kDeletedDocuments;
+}
 
 void StateDirectory::note_script(const fs::path& script) const {
   if (script.empty() || noted_script(path_) == spelt_out(script)) return;

@@ -16,6 +16,8 @@ class StateDirectory {
 
   static bool is_in_use(const std::filesystem::path& path);
   static std::filesystem::path scratch(const std::filesystem::path& path);
+  // A folder of copies that may be the only ones, so remove() leaves it.
+  static std::filesystem::path deleted_documents(const std::filesystem::path& path);
 
   // Which script the state belongs to. The path is kept relative to the directory, so that the two
   // can be moved or copied together. An empty path stands for an unknown script, and is not noted.
