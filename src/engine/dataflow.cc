@@ -13,6 +13,8 @@
 #include "engine/time_joins.h"
 #include "engine/unnest.h"
 #include "engine/window.h"
+#include "plan/connector_facts.h"
+#include "state/state.h"
 
 namespace millrace {
 namespace {
@@ -105,6 +107,13 @@ Dataflow::Dataflow(const Plan& plan, std::span<const RowIdentity> identities,
   for (const PlannedSink& sink : plan.sinks) note_needs(*sink.input, {});
   for (const PlannedSink& sink : plan.sinks)
     build(plan, *sink.input, sink.table.name).connect(*outputs_[sink.table.id], 0);
+  // Time needs every row as it comes, and a database's first rows have no history.
+  const bool needs_time = std::ranges::any_of(tables_, [](const Table& table) { return table.progress != nullptr; });
+  for (const TableSpec& table : plan.sources) {
+    const ConnectorFacts connector = facts_of_connector(table.connector);
+    if (!needs_time && !connector.captures_database && !connector.scans_at_start)
+      tables_[table.id].rows->allow_holding();
+  }
 }
 
 Dataflow::~Dataflow() = default;
@@ -196,6 +205,15 @@ void Dataflow::apply(const EventList& list) {
   }
   // Tables gather their rows across the list, so that interleaved tables still fill batches.
   for (const Table& table : tables_) table.rows->settle();
+  if (!state_.has_room_for_queues()) release_held_rows();
+}
+
+// Small tables go first, so that the rows of a large one find their partners at once.
+void Dataflow::release_held_rows() {
+  std::vector<SourceRows*> sources;
+  for (const Table& table : tables_) sources.push_back(table.rows.get());
+  std::ranges::stable_sort(sources, {}, &SourceRows::held_rows);
+  for (SourceRows* source : sources) source->release();
 }
 
 std::int64_t Dataflow::replay(std::size_t table) {
@@ -222,6 +240,7 @@ const Operator& Dataflow::operator_of(const PlanNode& node) const {
 
 void Dataflow::settle() {
   start();
+  release_held_rows();
   for (const Table& table : tables_) {
     if (table.progress) table.progress->settle();
   }

@@ -71,6 +71,7 @@ class Dataflow {
   Operator& build(const Plan& plan, const PlanNode& node, const std::string& sink);
   Operator& build_scan(const Plan& plan, std::size_t table, Needs needs);
   void start();
+  void release_held_rows();
 
   State& state_;
   DeadLetters& dead_letters_;

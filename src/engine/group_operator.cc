@@ -32,11 +32,11 @@ void GroupOperator::process(std::size_t input, const Batch& batch) {
     const std::size_t offset = keys_.size();
     key_columns_.append(batch.row(at), keys_);
     batch_keys_.push_back({offset, keys_.size() - offset, hash64(keys_.view(offset))});
-    held_index_.prefetch(batch_keys_.back().hash);
   }
+  for (const KeyOfRow& key : batch_keys_) held_index_.prefetch(key.hash);
   for (std::size_t at = 0; at < batch.size(); ++at) {
-    if (at + kPrefetchDistance < batch.size()) {
-      if (const HeldGroup* coming = held_index_.peek(batch_keys_[at + kPrefetchDistance].hash)) {
+    for (const KeyOfRow& key : due_for_prefetch(batch_keys_, at)) {
+      if (const HeldGroup* coming = held_index_.peek(key.hash)) {
         prefetch_line(coming);
         prefetch_line(coming->key().data() + 16);
       }
@@ -112,15 +112,19 @@ void GroupOperator::apply_held() {
   for (std::size_t at = 0, begin = 0; at < held_groups_.size();
        begin = held_groups_[at++]->changes) {
     const std::size_t end = held_groups_[at]->changes;
-    fetched = std::max(fetched, begin);
-    for (; fetched < std::min({end + kPrefetchDistance, begin + kFetchedRowsMax, sorted_.size()});
-         ++fetched) {
-      prefetch_line(sorted_[fetched].row.begin());
-      prefetch_line(sorted_[fetched].row.end());
+    if (fetched < end) {
+      const std::size_t until = std::min({end + kPrefetchedKeys, begin + kFetchedRowsMax, sorted_.size()});
+      for (fetched = std::max(fetched, begin); fetched < until; ++fetched) {
+        prefetch_line(sorted_[fetched].row.begin());
+        prefetch_line(sorted_[fetched].row.end());
+      }
     }
-    if (at + kPrefetchDistance < held_groups_.size())
-      groups_.prefetch(held_groups_[at + kPrefetchDistance]->key());
-    apply(held_groups_[at]->key(), std::span(sorted_).subspan(begin, end - begin));
+    if (const auto coming = due_for_prefetch(held_groups_, at); !coming.empty()) {
+      coming_keys_.clear();
+      for (const HeldGroup* group : coming) coming_keys_.emplace_back(group->key());
+      groups_.prefetch(coming_keys_);
+    }
+    apply(coming_keys_[at % kPrefetchedKeys], std::span(sorted_).subspan(begin, end - begin));
     relieve();
   }
   held_index_.clear();
@@ -132,9 +136,9 @@ void GroupOperator::apply_held() {
   first_held_deadline_ = kEndOfTime;
 }
 
-void GroupOperator::apply(Row key, std::span<const Change> changes) {
+void GroupOperator::apply(const TableKey& key, std::span<const Change> changes) {
   Expiry expiry;
-  const Group group{key, load(key, expiry)};
+  const Group group{key.bytes, load(key, expiry)};
   // These take back rows whose state has expired.
   while (!group.saved && !changes.empty() && changes.front().weight < 0)
     changes = changes.subspan(1);
@@ -144,11 +148,11 @@ void GroupOperator::apply(Row key, std::span<const Change> changes) {
   if (outcome != Outcome::Changed) return;
   if (ttl_ms_ > 0) {
     expiry.due = now_ + ttl_ms_;
-    if (expiry.timer == 0) timers_->add(expiry.timer = expiry.due, key);
+    if (expiry.timer == 0) timers_->add(expiry.timer = expiry.due, group.key);
   } else if (group.saved == next_.view()) {
     return;
   } else if (window_ && !group.saved) {
-    timers_->add(deadline_(field_at(key, window_->key)), key);
+    timers_->add(deadline_(field_at(group.key, window_->key)), group.key);
   }
   store(key, expiry, next_.view());
 }
@@ -172,7 +176,7 @@ std::optional<Row> GroupOperator::find_saved(Row key) {
   return load(key, expiry);
 }
 
-std::optional<Row> GroupOperator::load(Row key, Expiry& expiry) {
+std::optional<Row> GroupOperator::load(const TableKey& key, Expiry& expiry) {
   const auto value = groups_.find(key);
   if (!value) return std::nullopt;
   loaded_.clear();
@@ -183,7 +187,7 @@ std::optional<Row> GroupOperator::load(Row key, Expiry& expiry) {
   return reader.rest();
 }
 
-void GroupOperator::store(Row key, Expiry expiry, Row saved) {
+void GroupOperator::store(const TableKey& key, Expiry expiry, Row saved) {
   value_.clear();
   append_int64(value_, expiry.due);
   append_int64(value_, expiry.timer);

@@ -88,10 +88,10 @@ class GroupOperator : public Operator {
   HeldGroup& hold_group(Row key, std::uint64_t hash);
   bool is_late(Row key);
   void apply_held();
-  void apply(Row key, std::span<const Change> changes);
+  void apply(const TableKey& key, std::span<const Change> changes);
   void end_group(Millis timer, Row key);
-  std::optional<Row> load(Row key, Expiry& expiry);
-  void store(Row key, Expiry expiry, Row saved);
+  std::optional<Row> load(const TableKey& key, Expiry& expiry);
+  void store(const TableKey& key, Expiry expiry, Row saved);
 
   TimeContext& time_;
   const std::optional<WindowKey> window_;
@@ -117,6 +117,7 @@ class GroupOperator : public Operator {
   std::vector<Change> sorted_;
   ByteBuffer keys_;
   std::vector<KeyOfRow> batch_keys_;
+  std::vector<TableKey> coming_keys_;
   ByteBuffer loaded_;
   ByteBuffer next_;
   ByteBuffer value_;

@@ -43,14 +43,12 @@ class ImageRows : public SourceRows {
   }
 
  private:
-  void prefetch(const EventList& list, const Event& event) override {
-    images_.prefetch(list.view(event.key));
-  }
+  void prefetch(std::span<const TableKey> keys) override { images_.prefetch(keys); }
 
-  void apply_one(const EventList& list, const Event& event) override {
+  void apply_one(const EventList& list, const Event& event, const TableKey& lookup) override {
     if (event.kind == Event::Kind::Truncate) return truncate();
     MILLRACE_ASSERT(event.kind == Event::Kind::Insert || event.kind == Event::Kind::Retract);
-    const std::string_view key = list.view(event.key);
+    const std::string_view key = lookup.bytes;
     const auto use = static_cast<ImageUse>(list.view(event.extra).front());
     const std::string_view image = list.view(event.extra).substr(1);
     if (use == ImageUse::Add) {

@@ -48,7 +48,8 @@ class Join : public Operator {
     Row row;
     Counts counts;
     JoinSide::Place place;
-    std::optional<std::string_view> key;
+    std::size_t key_end;
+    bool can_match;  // Its key has no NULL that matches nothing.
   };
 
   // A row of the other side, copied out so that it survives emit().
@@ -61,54 +62,62 @@ class Join : public Operator {
 
   void process(std::size_t side, const Batch& batch) override {
     read_changes(side, batch);
-    std::size_t ahead = 0;
+    std::size_t fetched = 0;
     for (std::size_t begin = 0, end = 0; begin < changes_.size(); begin = end) {
-      for (; ahead < std::min(begin + kPrefetchDistance, changes_.size()); ++ahead) {
-        const Change& coming = changes_[ahead];
-        if (!coming.key) continue;
-        sides_[side].rows.prefetch(*coming.key, coming.place);
-        sides_[1 - side].rows.prefetch(*coming.key);
+      if (begin >= fetched) {
+        const std::size_t count = std::min(kPrefetchedKeys, changes_.size() - begin);
+        const auto keys = std::span(keys_).subspan(begin, count);
+        sides_[side].rows.prefetch(keys, std::span(places_).subspan(begin, count));
+        sides_[1 - side].rows.prefetch(keys);
+        fetched = begin + count;
       }
-      while (end < changes_.size() && changes_[end].key == changes_[begin].key) ++end;
-      process_run(side, std::span(changes_).subspan(begin, end - begin));
+      const auto continues_run = [&](std::size_t at) {
+        return keys_[at].hash == keys_[begin].hash && keys_[at].bytes == keys_[begin].bytes &&
+               changes_[at].can_match == changes_[begin].can_match;
+      };
+      for (++end; end < changes_.size() && continues_run(end);) ++end;
+      process_run(side, keys_[begin], std::span(changes_).subspan(begin, end - begin));
       emit_if_full();
     }
   }
 
+  // In separate loops, since reading bytes that were just copied stalls.
   void read_changes(std::size_t side, const Batch& batch) {
-    keys_.clear();
-    key_ends_.clear();
-    changes_.assign(batch.size(), {});
-    for (std::size_t row = 0; row < batch.size(); ++row) {
-      Change& change = changes_[row];
-      change.row = batch.row(row);
-      change.counts.copies = batch.weight(row);
-      change.place = sides_[side].rows.place_of(change.row);
-      if (sides_[side].keys.append(change.row, keys_)) change.key = "";
-      key_ends_.push_back(keys_.size());
+    key_bytes_.clear();
+    places_.resize(batch.size());
+    changes_.resize(batch.size());
+    for (std::size_t at = 0; at < batch.size(); ++at) {
+      Change& change = changes_[at];
+      change.row = batch.row(at);
+      change.counts = {.copies = batch.weight(at)};
+      change.place = places_[at] = sides_[side].rows.place_of(change.row);
+      change.can_match = sides_[side].keys.append(change.row, key_bytes_);
+      change.key_end = key_bytes_.size();
     }
-    for (std::size_t row = 0, begin = 0; row < changes_.size(); begin = key_ends_[row++]) {
-      if (changes_[row].key) changes_[row].key = keys_.view(begin, key_ends_[row] - begin);
+    keys_.clear();
+    std::size_t begin = 0;
+    for (const Change& change : changes_) {
+      keys_.emplace_back(key_bytes_.view(begin, change.key_end - begin));
+      begin = change.key_end;
     }
   }
 
-  void process_run(std::size_t side, std::span<Change> run) {
-    const std::optional<std::string_view> key = run.front().key;
-
-    for (bool more = key.has_value(); more;) {
-      more = !read_partners(1 - side, *key, run);
+  void process_run(std::size_t side, const TableKey& key, std::span<Change> run) {
+    const bool can_match = run.front().can_match;
+    for (bool more = can_match; more;) {
+      more = !read_partners(1 - side, key, run);
       if (residual_.exists()) evaluate_residual(side, run);
-      for (std::size_t at = 0; at < partners_.size(); ++at) meet(side, run, at);
+      for (std::size_t at = 0; at < partners_.size(); ++at) meet(side, key, run, at);
       // Counts change even where no row comes of it.
       more ? relieve() : emit_if_full();
     }
-    if (key) store_run(sides_[side], *key, run);
+    if (can_match) store_run(sides_[side], key, run);
     if (!sides_[side].counts_matches) return;
     for (const Change& change : run)
       give_alone(side, change.row, change.counts.matches > 0, change.counts.copies);
   }
 
-  void store_run(Side& side, std::string_view key, std::span<const Change> run) {
+  void store_run(Side& side, const TableKey& key, std::span<const Change> run) {
     for (std::size_t at = 0; at < run.size();) {
       const JoinSide::Place place = run[at].place;
       side.rows.update(key, place, [&] {
@@ -121,7 +130,7 @@ class Join : public Operator {
   }
 
   // Reads as many as give about a batch of pairs. Returns whether they were the last.
-  bool read_partners(std::size_t side, std::string_view key, std::span<const Change> run) {
+  bool read_partners(std::size_t side, const TableKey& key, std::span<const Change> run) {
     partners_.clear();
     partner_rows_.clear();
     const auto run_bytes = static_cast<std::size_t>(run.back().row.end() - run.front().row.begin());
@@ -148,7 +157,7 @@ class Join : public Operator {
     residual_.evaluate();
   }
 
-  void meet(std::size_t side, std::span<Change> run, std::size_t partner_index) {
+  void meet(std::size_t side, const TableKey& key, std::span<Change> run, std::size_t partner_index) {
     const Partner& partner = partners_[partner_index];
     const Row other = row_of(partner);
     Counts after = partner.counts;
@@ -166,7 +175,7 @@ class Join : public Operator {
     const bool recounted = other_side.counts_matches && after.matches != partner.counts.matches;
     const bool flipped = recounted && (after.matches == 0 || partner.counts.matches == 0);
     if (recounted) {
-      other_side.rows.update(*run.front().key, partner.place,
+      other_side.rows.update(key, partner.place,
                              [&] { other_side.rows.change(other, {.matches = after.matches}); });
     }
     if (flipped) give_alone(1 - side, other, after.matches == 0, -after.copies);
@@ -186,8 +195,9 @@ class Join : public Operator {
 
   // Scratch space.
   std::vector<Change> changes_;
-  ByteBuffer keys_;
-  std::vector<std::size_t> key_ends_;
+  ByteBuffer key_bytes_;
+  std::vector<TableKey> keys_;
+  std::vector<JoinSide::Place> places_;
   std::vector<Partner> partners_;
   ByteBuffer partner_rows_;
   std::optional<JoinSide::Place> resume_;

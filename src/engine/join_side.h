@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,22 +32,26 @@ class JoinSide {
            const std::optional<std::vector<std::size_t>>& identity)
       : rows_(context.state, context.table_name(name)) {
     if (identity) identity_.emplace(*identity);
+    if (identity && identity->size() == 1) lone_identity_ = identity->front();
   }
 
   Place place_of(Row row) {
     if (!identity_) return hash64(row);
+    if (lone_identity_) return hash64(field_at(row, *lone_identity_).packed());
     scratch_.clear();
     identity_->append(row, scratch_);
     return hash64(scratch_.view());
   }
 
-  void prefetch(std::string_view key) const { rows_.prefetch(key); }
-  void prefetch(std::string_view key, const Place& place) const {
-    rows_.prefetch(key, bytes_of(place));
+  // Without `places`, for scans.
+  void prefetch(std::span<const TableKey> keys, std::span<const Place> places = {}) {
+    members_.clear();
+    for (const Place& place : places) members_.push_back(bytes_of(place));
+    rows_.prefetch(keys, members_);
   }
 
   // `changes` calls change() for rows of this entry.
-  void update(std::string_view key, const Place& place, auto&& changes) {
+  void update(const TableKey& key, const Place& place, auto&& changes) {
     rows_.update(key, bytes_of(place), [&](const TableValue& old) {
       entry_ = old.value_or("");
       changes();
@@ -78,7 +83,7 @@ class JoinSide {
 
   // Gives `visit` the rows of the entries past `after`, for as long as `wants_more` says so.
   // Returns the last entry that it read, unless it came to the end.
-  std::optional<Place> scan(std::string_view key, const std::optional<Place>& after, auto&& visit,
+  std::optional<Place> scan(const TableKey& key, const std::optional<Place>& after, auto&& visit,
                             auto&& wants_more) {
     resume_.clear();
     if (after) resume_.assign(bytes_of(*after)).push_back('\0');
@@ -106,6 +111,8 @@ class JoinSide {
 
   GroupedTable rows_;
   std::optional<ColumnPicker> identity_;
+  std::optional<std::size_t> lone_identity_;  // Saves a copy.
+  std::vector<std::string_view> members_;
   std::string_view entry_;
   ByteBuffer changed_;
   ByteBuffer scratch_;

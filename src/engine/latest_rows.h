@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "engine/operator.h"
@@ -21,7 +22,7 @@ class LatestRows {
   // Whether those of the operator with this name, as committed, have any hidden row.
   static bool hides_rows(const Store& store, const std::string& name);
 
-  void prefetch(std::string_view key) const { shown_.prefetch(key); }
+  void prefetch(std::span<const TableKey> keys) const { shown_.prefetch(keys); }
 
   // Adds the change in the shown row to `out`. Returns whether the key now has hidden rows.
   // Removing a row that is not there, which expired state can cause, does nothing.

@@ -18,7 +18,7 @@ SourceProgress::SourceProgress(OperatorContext context, TimeContext& time, const
       saved_(context_.state, context_.table_name("watermarks")) {
   if (watermark != nullptr) evaluator_.emplace(std::vector{watermark->time, watermark->watermark});
   // The table's watermark, then each partition's.
-  if (const auto saved = saved_.find({})) {
+  if (const auto saved = saved_.find("")) {
     RowReader reader(*saved);
     watermark_ = reader.next().int64();
     while (!reader.done()) partitions_.push_back({reader.next().int64()});
@@ -97,7 +97,7 @@ void SourceProgress::flush() {
   ByteBuffer value;
   append_int64(value, watermark_);
   for (const StreamProgress& partition : partitions_) append_int64(value, partition.watermark);
-  if (saved_.find({}) != value.view()) saved_.put({}, value.view());
+  if (saved_.find("") != value.view()) saved_.put("", value.view());
 }
 
 }  // namespace millrace

@@ -10,12 +10,19 @@
 namespace millrace {
 namespace {
 
+bool holds_only_values(Row row) {
+  for (RowReader reader(row); !reader.done();) {
+    if (const FieldView field = reader.next(); field.is_unchanged() || field.is_fault()) return false;
+  }
+  return true;
+}
+
 class AppendedRows : public SourceRows {
  public:
   using SourceRows::SourceRows;
 
  private:
-  void apply_one(const EventList& list, const Event& event) override {
+  void apply_one(const EventList& list, const Event& event, const TableKey& /*key*/) override {
     const Row row = list.view(event.row);
     if (event.kind == Event::Kind::Insert && !is_foreign(row)) add(row, 1);
   }
@@ -25,13 +32,13 @@ class AppendedRows : public SourceRows {
 // rest can be removed at the end.
 class StoredRows : public SourceRows {
  public:
-  StoredRows(OperatorContext context, const TableSpec& table)
-      : SourceRows(std::move(context), table),
+  StoredRows(OperatorContext context, const TableSpec& table, Slice Event::*lookup)
+ : SourceRows(std::move(context), table, lookup),
         rows_(context_.state, context_.table_name("rows")),
         seen_(context_.state, context_.table_name("seen")) {}
 
  protected:
-  virtual void apply_to_row(const EventList& list, const Event& event) = 0;
+  virtual void apply_to_row(const EventList& list, const Event& event, const TableKey& key) = 0;
   // Removes the copies of a stored row beyond `copies`.
   virtual void keep_only(std::string_view key, std::string_view value, Weight copies) = 0;
 
@@ -40,7 +47,9 @@ class StoredRows : public SourceRows {
   bool rereading_ = false;
 
  private:
-  void apply_one(const EventList& list, const Event& event) final {
+  void prefetch(std::span<const TableKey> keys) final { rows_.prefetch(keys); }
+
+  void apply_one(const EventList& list, const Event& event, const TableKey& key) final {
     if (event.kind == Event::Kind::SnapshotBegin) {
       rereading_ = !rows_.known_empty();
     } else if (event.kind == Event::Kind::SnapshotEnd) {
@@ -48,7 +57,7 @@ class StoredRows : public SourceRows {
     } else if (event.kind == Event::Kind::Truncate) {
       remove_unseen();
     } else {
-      apply_to_row(list, event);
+      apply_to_row(list, event, key);
     }
   }
 
@@ -73,25 +82,38 @@ class KeyedRows : public StoredRows {
     });
   }
 
- private:
-  void prefetch(const EventList& list, const Event& event) override {
-    rows_.prefetch(list.view(event.key));
+  std::size_t held_rows() const override { return holding_ ? rows_.cached_keys() : 0; }
+
+  void release() override {
+    if (!std::exchange(holding_, false)) return;
+    while (const std::optional<Row> row = rows_.dequeue()) {
+      add(*row, 1);
+      emit_if_full();
+    }
+    emit();
   }
 
-  void apply_to_row(const EventList& list, const Event& event) override {
-    const std::string_view key = list.view(event.key);
+ private:
+  void apply_to_row(const EventList& list, const Event& event, const TableKey& key) override {
     if (event.kind == Event::Kind::Delete) return remove(key);
     MILLRACE_ASSERT(event.kind == Event::Kind::Upsert);
-    const std::string_view old_key = event.extra.size != 0 ? list.view(event.extra) : key;
-    const Row row = fill_unchanged(list.view(event.row), old_key);
-    const bool foreign = shard_ != nullptr && !takes(list.view(event.row), row, old_key);
-    if (old_key != key) remove(old_key);
+    const std::string_view old_key = event.extra.size != 0 ? list.view(event.extra) : key.bytes;
+    const Row given = list.view(event.row);
+    const bool is_plain = holds_only_values(given);
+    const Row row = is_plain ? given : fill_unchanged(given, old_key);
+    const bool foreign = shard_ != nullptr && !takes(given, row, old_key);
+    if (event.extra.size != 0 && old_key != key.bytes) remove(old_key);
     if (foreign) return remove(key);
     if (rereading_) seen_.add(key, 1);
+    if (may_hold_ && !holding_ && rows_.known_empty()) {
+      rows_.begin_queue();
+      holding_ = true;
+    }
     rows_.update(key, [&](const TableValue& old) -> TableValue {
       if (old == row) return old;
+      if (holding_) return row;
       if (old) add(*old, -1);
-      add(row, 1);
+      is_plain ? add_sound(row, 1) : add(row, 1);
       return row;
     });
   }
@@ -100,9 +122,9 @@ class KeyedRows : public StoredRows {
     if (copies == 0) remove(key);
   }
 
-  void remove(std::string_view key) {
+  void remove(const TableKey& key) {
     rows_.update(key, [&](const TableValue& old) {
-      if (old) add(*old, -1);
+      if (old && !holding_) add(*old, -1);
       return TableValue();
     });
   }
@@ -139,6 +161,7 @@ class KeyedRows : public StoredRows {
     return filled_.view();
   }
 
+  bool holding_ = false;
   ByteBuffer filled_;
 };
 
@@ -154,14 +177,9 @@ class CountedRows : public StoredRows {
   }
 
  private:
-  void prefetch(const EventList& list, const Event& event) override {
-    rows_.prefetch(list.view(event.row));
-  }
-
-  void apply_to_row(const EventList& list, const Event& event) override {
+  void apply_to_row(const EventList& /*list*/, const Event& event, const TableKey& row) override {
     MILLRACE_ASSERT(event.kind == Event::Kind::Insert || event.kind == Event::Kind::Retract);
-    const Row row = list.view(event.row);
-    if (is_foreign(row)) return;
+    if (is_foreign(row.bytes)) return;
     if (!rereading_) return count(row, event.kind == Event::Kind::Insert ? 1 : -1);
     const Weight missing = seen_.add(row, 1) - rows_.count(row);
     if (missing > 0) count(row, missing);
@@ -172,22 +190,26 @@ class CountedRows : public StoredRows {
     if (excess != 0) count(row, -excess);
   }
 
-  void count(Row row, Weight difference) {
+  void count(const TableKey& row, Weight difference) {
     const Weight after = rows_.add(row, difference);
     const Weight shown = std::max<Weight>(after, 0) - std::max<Weight>(after - difference, 0);
-    if (shown != 0) add(row, shown);
+    if (shown != 0) add(row.bytes, shown);
   }
 };
 
 }  // namespace
 
-SourceRows::SourceRows(OperatorContext context, const TableSpec& table)
-    : Operator(std::move(context)), schema_(table.schema()) {}
+SourceRows::SourceRows(OperatorContext context, const TableSpec& table, Slice Event::*lookup)
+ : Operator(std::move(context)), schema_(table.schema()), lookup_(lookup) {}
 
 void SourceRows::apply(const EventList& list, std::span<const Event> events) {
   bool any_letters = context_.dead_letters.count() > 0;
   for (std::size_t at = 0; at < events.size(); ++at) {
-    if (at + kPrefetchDistance < events.size()) prefetch(list, events[at + kPrefetchDistance]);
+    if (const auto coming = due_for_prefetch(events, at); !coming.empty()) {
+      keys_.clear();
+      for (const Event& event : coming) keys_.emplace_back(list.view(event.*lookup_));
+      prefetch(keys_);
+    }
     const Event& event = events[at];
     if (event.kind == Event::Kind::Undecodable) {
       keep_undecodable(list.view(event.key), list.view(event.row));
@@ -197,7 +219,7 @@ void SourceRows::apply(const EventList& list, std::span<const Event> events) {
     if (any_letters && (event.kind == Event::Kind::Upsert || event.kind == Event::Kind::Delete)) {
       context_.dead_letters.clear(letter_name(list.view(event.key)));
     }
-    apply_one(list, event);
+    apply_one(list, event, keys_[at % kPrefetchedKeys]);
     // In one batch, a version would cancel against its own removal.
     keeps_history() ? emit() : emit_if_full();
   }
@@ -219,12 +241,17 @@ void SourceRows::keep_undecodable(std::string_view key, Row details) {
 }
 
 void SourceRows::add(Row row, Weight weight) {
-  ++rows_given_;
   for (RowReader reader(row); !reader.done();) {
     if (const FieldView field = reader.next(); field.is_fault()) {
+      ++rows_given_;
       return context_.dead_letters.adjust(context_.origin, field.bytes(), row, schema_, weight);
     }
   }
+  add_sound(row, weight);
+}
+
+void SourceRows::add_sound(Row row, Weight weight) {
+  ++rows_given_;
   out_.add(row, weight);
 }
 
@@ -238,13 +265,13 @@ std::unique_ptr<SourceRows> make_source_rows(OperatorContext context, const Tabl
     case RowIdentity::AppendOnly:
       return std::make_unique<AppendedRows>(std::move(context), table);
     case RowIdentity::Key:
-      return std::make_unique<KeyedRows>(std::move(context), table);
+      return std::make_unique<KeyedRows>(std::move(context), table, &Event::key);
     case RowIdentity::Image:
       return make_image_rows(std::move(context), table);
     case RowIdentity::Multiset:
       break;
   }
-  return std::make_unique<CountedRows>(std::move(context), table);
+  return std::make_unique<CountedRows>(std::move(context), table, &Event::row);
 }
 
 }  // namespace millrace

@@ -59,7 +59,7 @@ void Timers::take_due(Millis now) {
   due_.clear();
   const std::string_view from = key(first_);
   first_ = {kEndOfTime, 0};
-  queue_.scan({}, from, [&](std::string_view place, std::string_view notes) {
+  queue_.scan("", from, [&](std::string_view place, std::string_view notes) {
     if (read_time_key(place) > now || due_.size() >= Batch::kBytesMax) {
       first_ = {read_time_key(place),
                 static_cast<std::int64_t>(load_big_endian(&place[kTimeKeySize]))};

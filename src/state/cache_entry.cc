@@ -9,6 +9,8 @@ namespace {
 
 // What a WriteSet spends on a change, besides key and value.
 constexpr std::size_t kChangeOverhead = 42;
+// With the room that a growing list has to spare.
+constexpr std::size_t kQueuedBytes = 2 * sizeof(CacheEntries::Change);
 
 std::size_t allocation_size(std::size_t key_size, std::size_t value_size) {
   return (sizeof(CacheEntry) + key_size + value_size + 15) & ~std::size_t{15};
@@ -19,7 +21,7 @@ std::size_t allocation_size(std::size_t key_size, std::size_t value_size) {
 CacheEntries::~CacheEntries() {
   if (state_.abandoned()) return;
   for (const Change& change : changes_) {
-    if (change.entry->unlinked) destroy(change.entry);
+    if (change.entry != nullptr && change.entry->unlinked) destroy(change.entry);
   }
 }
 
@@ -71,11 +73,19 @@ void CacheEntries::change(CacheEntry*& entry, const TableValue& value, void* own
     }
     destroy(std::exchange(entry, moved));
   }
-  if (entry->change_number == 0) entry->change_number = list_change(entry, owner);
+  if (entry->change_number != 0) {
+    if (!queues()) return;
+    changes_[entry->change_number - 1].entry = nullptr;
+  }
+  entry->change_number = list_change(entry, owner);
 }
 
 std::uint32_t CacheEntries::list_change(CacheEntry* entry, void* owner) {
   changes_.push_back({entry, owner});
+  if (queues()) {
+    queue_bytes_ += kQueuedBytes;
+    state_.account(kQueuedBytes);
+  }
   state_.account_change(entry->key_size + entry->value_size + kChangeOverhead);
   return static_cast<std::uint32_t>(changes_.size());
 }
@@ -87,7 +97,8 @@ void CacheEntries::release(CacheEntry* entry) {
 
 void CacheEntries::reclaim(absl::FunctionRef<bool(CacheEntry*)> hold) {
   for (const Change& change : changes_) {
-    if (change.entry->unlinked && hold(change.entry)) change.entry->unlinked = false;
+    if (change.entry != nullptr && change.entry->unlinked && hold(change.entry))
+ change.entry->unlinked = false;
   }
 }
 
@@ -97,30 +108,62 @@ void CacheEntries::destroy(CacheEntry* entry) {
   ::operator delete(entry);
 }
 
+inline void CacheEntries::prefetch_from(std::size_t at) const {
+  for (const auto& [entry, owner] : due_for_prefetch(changes_, at)) {
+    if (entry != nullptr) entry->prefetch();
+    if (owner == nullptr) continue;
+    prefetch_line(owner);
+    prefetch_line(static_cast<const char*>(owner) + 63);
+  }
+}
+
+inline void CacheEntries::unlist(Change& change) {
+  CacheEntry* entry = std::exchange(change.entry, nullptr);
+  entry->change_number = 0;
+  if (entry->unlinked) destroy(entry);
+}
+
 void CacheEntries::collect(WriteSet& writes,
                            absl::FunctionRef<ByteBuffer&(const Change&)> begin_key) {
-  for (std::size_t at = 0; at < changes_.size(); ++at) {
-    if (at + kPrefetchDistance < changes_.size()) {
-      const Change& ahead = changes_[at + kPrefetchDistance];
-      ahead.entry->prefetch();
-      if (const auto* owner = static_cast<const char*>(ahead.owner)) {
-        prefetch_line(owner);
-        prefetch_line(owner + 63);
-      }
-    }
-    CacheEntry* entry = changes_[at].entry;
+  for (; collected_ < changes_.size(); ++collected_) {
+    prefetch_from(collected_);
+    Change& change = changes_[collected_];
+    CacheEntry* entry = change.entry;
+    if (entry == nullptr) continue;
     if (entry->present) {
-      begin_key(changes_[at]).append(entry->key());
+      begin_key(change).append(entry->key());
       writes.finish(WriteSet::Action::Put, entry->value());
     } else if (entry->stored) {
-      begin_key(changes_[at]).append(entry->key());
+      begin_key(change).append(entry->key());
       writes.finish(WriteSet::Action::Erase);
     }
     entry->stored = entry->present;
-    entry->change_number = 0;
-    if (entry->unlinked) destroy(entry);
+    if (collected_ < queue_front_ || !entry->present) unlist(change);
   }
+  clear_if_done();
+}
+
+const CacheEntry* CacheEntries::dequeue() {
+  while (queue_front_ < changes_.size()) {
+    prefetch_from(queue_front_);
+    Change& change = changes_[queue_front_++];
+    const CacheEntry* entry = change.entry;
+    if (entry == nullptr || !entry->present) continue;
+    if (queue_front_ <= collected_) unlist(change);
+    return entry;
+  }
+  queue_front_ = kNoQueue;
+  clear_if_done();
+  return nullptr;
+}
+
+void CacheEntries::clear_if_done() {
+  if (queues() || collected_ < changes_.size()) return;
   changes_.clear();
+  collected_ = 0;
+  if (queue_bytes_ == 0) return;
+  changes_.shrink_to_fit();
+  state_.account(-static_cast<std::ptrdiff_t>(std::exchange(queue_bytes_, 0)));
 }
 
 }  // namespace millrace

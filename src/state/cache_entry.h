@@ -16,7 +16,7 @@ namespace millrace {
 struct CacheEntry {
   std::uint32_t key_size;
   std::uint32_t value_size;
-  std::uint32_t change_number : 28;  // Its place among the changes, from 1; 0 if unchanged.
+  std::uint32_t change_number : 28;  // Its place in the list of changes, from 1; else 0.
   std::uint32_t present : 1;
   std::uint32_t stored : 1;    // The store may have a value for the key.
   std::uint32_t used : 1;      // Read since it was last aged.
@@ -45,7 +45,7 @@ struct CacheEntry {
 class CacheEntries {
  public:
   struct Change {
-    CacheEntry* entry;
+    CacheEntry* entry;  // Null once it has left the list, or this place in it.
     void* owner;  // Whatever the table needs to find the entry's place on disk.
   };
 
@@ -69,7 +69,19 @@ class CacheEntries {
   // `begin_key` starts the key of a change in `writes`; the entry's own key is appended to it.
   void collect(WriteSet& writes, absl::FunctionRef<ByteBuffer&(const Change&)> begin_key);
 
+ // Entries that change from now on stay listed even when collected, in the order of their last
+  // change, until dequeue() has given them. No entry may change between calls to that.
+  void begin_queue() { queue_front_ = changes_.size(); }
+  bool queues() const { return queue_front_ != kNoQueue; }
+  // The next one that has a value. Null ends the queue.
+  const CacheEntry* dequeue();
+
  private:
+  static constexpr std::size_t kNoQueue = SIZE_MAX;
+
+  void prefetch_from(std::size_t at) const;
+  void unlist(Change& change);
+  void clear_if_done();
   CacheEntry* allocate(std::string_view key, const TableValue& value, std::uint32_t change_number,
                        bool stored);
   std::uint32_t list_change(CacheEntry* entry, void* owner);
@@ -78,6 +90,9 @@ class CacheEntries {
   State& state_;
   const std::size_t overhead_;
   std::vector<Change> changes_;
+  std::size_t collected_ = 0;
+  std::size_t queue_front_ = kNoQueue;
+  std::size_t queue_bytes_ = 0;
 };
 
 }  // namespace millrace

@@ -1,5 +1,6 @@
 #include "state/grouped_table.h"
 
+#include <array>
 #include <bit>
 
 #include "base/hash.h"
@@ -45,14 +46,6 @@ struct Group {
   bool has_removals = false;  // Of members that it no longer holds, but the store still does.
 };
 
-// A use that prefetch() was told of.
-struct Coming {
-  std::uint64_t hash = 0;
-  std::uint64_t leading = 0;
-  bool scans = false;
-  const Group* group = nullptr;
-};
-
 TableValue value_at(const Spot& spot) {
   return spot.entry == nullptr ? std::nullopt : (*spot.entry)->lookup();
 }
@@ -71,19 +64,19 @@ class GroupedTable::Cache final : public CachedTable {
     if (!state_.abandoned()) slots_.for_each([&](Group* group) { destroy(group); });
   }
 
-  TableValue find(std::string_view name, std::string_view member) {
+  TableValue find(const TableKey& name, std::string_view member) {
     Group* group = find_group(name, !complete());
     return group == nullptr ? std::nullopt : value_at(fetch(*group, Probe(member)));
   }
 
-  void set(std::string_view name, std::string_view member, const TableValue& value) {
+  void set(const TableKey& name, std::string_view member, const TableValue& value) {
     Group* group = find_group(name, value || !complete());
     if (group == nullptr) return;
     const Probe probe(member);
     write(*group, group->members.locate(probe), probe, value);
   }
 
-  void update(std::string_view name, std::string_view member, ValueChange change) {
+  void update(const TableKey& name, std::string_view member, ValueChange change) {
     Group* group = find_group(name, !complete());
     if (group == nullptr) return set(name, member, change(std::nullopt));
     const Probe probe(member);
@@ -93,7 +86,7 @@ class GroupedTable::Cache final : public CachedTable {
       write(*group, spot, probe, value);
   }
 
-  bool scan(std::string_view name, std::string_view from, const Visitor& visit) {
+  bool scan(const TableKey& name, std::string_view from, const Visitor& visit) {
     Group* group = find_group(name, !complete());
     if (group == nullptr) return true;
     if (!group->whole && !group->too_large) load(*group);
@@ -104,23 +97,31 @@ class GroupedTable::Cache final : public CachedTable {
     });
   }
 
-  void prefetch(std::string_view name, std::string_view member) {
-    const std::uint64_t hash = hash64(name);
-    coming_.add({hash, leading_bytes(member), member.empty()});
-    slots_.prefetch(hash);
-    if (!complete()) {
-      prefetch_stored(hash);
-      if (!member.empty()) prefetch_stored(member_hash(hash, member));
+  void prefetch(std::span<const TableKey> names, std::span<const std::string_view> members) {
+    for (const TableKey& name : names) slots_.prefetch(name.hash);
+    for (std::size_t at = 0; !complete() && at < names.size(); ++at) {
+      prefetch_stored(names[at].hash);
+      if (!members.empty()) prefetch_stored(member_hash(names[at].hash, members[at]));
     }
-    if (Coming& use = coming_.ago(4); (use.group = slots_.peek(use.hash)) != nullptr) {
+    struct Use {
+      const Group* group;
+      std::uint64_t leading;
+    };
+    std::array<Use, kPrefetchedKeys> room;
+    std::size_t found = 0;
+    for (std::size_t at = 0; at < names.size(); ++at) {
+      room[found] = {slots_.peek(names[at].hash), members.empty() ? 0 : leading_bytes(members[at])};
+      found += room[found].group != nullptr;
+    }
+    const auto uses = std::span(room).first(found);
+    for (const Use& use : uses) {
       prefetch_line(use.group);
       prefetch_line(use.group->key().data() + 8);
     }
-    if (const Coming& use = coming_.ago(8); use.group != nullptr)
-      use.group->members.prefetch_slot(use.leading);
-    if (const Coming& use = coming_.ago(12); use.group != nullptr) {
-      const MemberSet& members = use.group->members;
-      use.scans ? members.prefetch_entries(kScannedAhead) : members.prefetch_entry(use.leading);
+    for (const auto& [group, leading] : uses) group->members.prefetch_slot(leading);
+    for (const auto& [group, leading] : uses) {
+      members.empty() ? group->members.prefetch_entries(kScannedAhead)
+                      : group->members.prefetch_entry(leading);
     }
   }
 
@@ -189,20 +190,16 @@ class GroupedTable::Cache final : public CachedTable {
     return !group.whole && may_be_stored(member_hash(group.hash, member));
   }
 
-  Group* find_group(std::string_view name, bool create) {
-    if (last_ == nullptr || !same_key(last_->key(), name)) {
-      const std::uint64_t hash = hash64(name);
-      if (const Slot* found = slots_.find(hash, name)) {
-        last_ = found->held;
-      } else if (create) {
-        last_ = Group::make(name, hash, !may_be_stored(hash));
-        slots_.insert(hash, last_);
-        state_.account(footprint(*last_));
-      } else {
-        return nullptr;
-      }
-    }
-    return last_;
+  Group* find_group(const TableKey& name, bool create) {
+    if (const Slot* found = slots_.find(name.hash, name.bytes)) return found->held;
+    return create ? add_group(name) : nullptr;
+  }
+
+  Group* add_group(const TableKey& name) {
+    Group* group = Group::make(name.bytes, name.hash, !may_be_stored(name.hash));
+    slots_.insert(name.hash, group);
+    state_.account(footprint(*group));
+    return group;
   }
 
   // The spot has no entry if the member is known to be absent.
@@ -241,8 +238,6 @@ class GroupedTable::Cache final : public CachedTable {
       return true;
     });
     state_.account(-footprint(*group));
-    last_ = nullptr;
-    for (std::size_t age = 0; age < kPrefetchDistance; ++age) coming_.ago(age).group = nullptr;
     Group::destroy(group);
   }
 
@@ -296,10 +291,8 @@ class GroupedTable::Cache final : public CachedTable {
     }) && visit_stored_before(std::nullopt);
   }
 
-  Recent<Coming> coming_;
   CacheEntries entries_;
   HashIndex<Group> slots_;
-  Group* last_ = nullptr;  // Callers mostly use one group several times in a row.
   std::vector<Group*> with_removals_;
   ByteBuffer disk_key_;
   std::string disk_value_;
@@ -323,7 +316,7 @@ void GroupedTable::erase(std::string_view group, std::string_view member) {
   cache_->set(group, member, std::nullopt);
 }
 
-void GroupedTable::update(std::string_view group, std::string_view member, ValueChange change) {
+void GroupedTable::update(const TableKey& group, std::string_view member, ValueChange change) {
   cache_->update(group, member, change);
 }
 
@@ -333,12 +326,12 @@ std::int64_t GroupedTable::add(std::string_view group, std::string_view member,
   return difference;
 }
 
-bool GroupedTable::scan(std::string_view group, std::string_view from, const Visitor& visit) {
+bool GroupedTable::scan(const TableKey& group, std::string_view from, const Visitor& visit) {
   return cache_->scan(group, from, visit);
 }
 
-void GroupedTable::prefetch(std::string_view group, std::string_view member) const {
-  cache_->prefetch(group, member);
+void GroupedTable::prefetch(std::span<const TableKey> groups, std::span<const std::string_view> members) const {
+  cache_->prefetch(groups, members);
 }
 
 void GroupedTable::for_each(

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "state/prefetch.h"
@@ -28,7 +29,7 @@ class GroupedTable {
   void put(std::string_view group, std::string_view member, std::string_view value);
   void erase(std::string_view group, std::string_view member);
   // Costs one lookup, where find() and put() take two.
-  void update(std::string_view group, std::string_view member, ValueChange change);
+  void update(const TableKey& group, std::string_view member, ValueChange change);
 
   // For a table of counts, in which absent means zero. Returns the new count.
   std::int64_t add(std::string_view group, std::string_view member, std::int64_t difference);
@@ -39,11 +40,11 @@ class GroupedTable {
   // Visits the members from `from` on, and returns whether it reached the end. `visit` must neither
   // use this table nor let State::relieve() run: to do either, stop, and resume from the last
   // member plus a zero byte.
-  bool scan(std::string_view group, std::string_view from, const Visitor& visit);
+  bool scan(const TableKey& group, std::string_view from, const Visitor& visit);
 
-  // Starts loading the memory that a use of `group`, kPrefetchDistance uses from now, will need.
-  // Without `member`, that use is a scan.
-  void prefetch(std::string_view group, std::string_view member = {}) const;
+  // Starts loading the memory that the uses of up to kPrefetchedKeys groups will need: those of a
+  // member each or, without `members`, scans.
+  void prefetch(std::span<const TableKey> groups, std::span<const std::string_view> members = {}) const;
 
   // Visits groups, members and values as they are now; `visit` may change the table. Slow: it goes
   // through the disk.

@@ -26,6 +26,7 @@ class HashIndex {
   };
 
   bool empty() const { return size_ == 0; }
+  std::size_t size() const { return size_; }
 
   // The slot lasts until the index changes.
   Slot* find(std::uint64_t hash, std::string_view key) {

@@ -1,5 +1,7 @@
 #include "state/keyed_table.h"
 
+#include <array>
+
 #include "base/hash.h"
 #include "state/cache_entry.h"
 #include "state/hash_index.h"
@@ -18,33 +20,36 @@ class KeyedTable::Cache final : public CachedTable {
     if (!state_.abandoned()) slots_.for_each([&](CacheEntry* entry) { entries_.release(entry); });
   }
 
-  TableValue find(std::string_view key) {
-    const Slot* slot = fetch(hash64(key), key);
+  TableValue find(const TableKey& key) {
+    const Slot* slot = fetch(key);
     return slot == nullptr ? std::nullopt : slot->held->lookup();
   }
 
-  void set(std::string_view key, const TableValue& value) {
-    const std::uint64_t hash = hash64(key);
-    write(slots_.find(hash, key), hash, key, value);
+  void set(const TableKey& key, const TableValue& value) {
+    write(slots_.find(key.hash, key.bytes), key, value);
   }
 
-  void update(std::string_view key, ValueChange change) {
-    const std::uint64_t hash = hash64(key);
-    Slot* slot = fetch(hash, key);
+  void update(const TableKey& key, ValueChange change) {
+    Slot* slot = fetch(key);
     const TableValue old = slot == nullptr ? std::nullopt : slot->held->lookup();
-    if (const TableValue value = change(old); !is_same_view(value, old))
-      write(slot, hash, key, value);
+    if (const TableValue value = change(old); !is_same_view(value, old)) write(slot, key, value);
   }
 
-  void prefetch(std::string_view key) {
-    recent_.add(hash64(key));
-    slots_.prefetch(recent_.ago(0));
-    if (!complete()) prefetch_stored(recent_.ago(0));
-    if (const CacheEntry* entry = slots_.peek(recent_.ago(kPrefetchDistance / 2)))
-      entry->prefetch();
+  void prefetch(std::span<const TableKey> keys) {
+    for (const TableKey& key : keys) slots_.prefetch(key.hash);
+    if (!complete()) {
+      for (const TableKey& key : keys) prefetch_stored(key.hash);
+    }
+    std::array<const CacheEntry*, kPrefetchedKeys> entries;
+    std::size_t found = 0;
+    for (const TableKey& key : keys) found += (entries[found] = slots_.peek(key.hash)) != nullptr;
+    for (const CacheEntry* entry : std::span(entries).first(found)) entry->prefetch();
   }
 
   bool known_empty() const { return complete() && slots_.empty(); }
+
+  std::size_t cached_keys() const { return slots_.size(); }
+  CacheEntries& entries() { return entries_; }
 
   void for_each(absl::FunctionRef<void(std::string_view, std::string_view)> visit) {
     if (known_empty()) return;
@@ -84,25 +89,28 @@ class KeyedTable::Cache final : public CachedTable {
 
  private:
   // Null if the key is known to be absent.
-  Slot* fetch(std::uint64_t hash, std::string_view key) {
-    if (Slot* found = slots_.find(hash, key)) {
+  Slot* fetch(const TableKey& key) {
+    if (Slot* found = slots_.find(key.hash, key.bytes)) {
       found->held->used = true;
       return found;
     }
-    if (!may_be_stored(hash)) return nullptr;
-    disk_key_.clear();
-    append_key_prefix(disk_key_, id_, hash);
-    disk_key_.append(key);
-    TableValue value;
-    if (state_.store().get(disk_key_.view(), disk_value_)) value = disk_value_;
-    slots_.insert(hash, entries_.make(key, value));
-    return slots_.find(hash, key);
+    return may_be_stored(key.hash) ? load(key) : nullptr;
   }
 
-  void write(Slot* slot, std::uint64_t hash, std::string_view key, const TableValue& value) {
+  Slot* load(const TableKey& key) {
+    disk_key_.clear();
+    append_key_prefix(disk_key_, id_, key.hash);
+    disk_key_.append(key.bytes);
+    TableValue value;
+    if (state_.store().get(disk_key_.view(), disk_value_)) value = disk_value_;
+    slots_.insert(key.hash, entries_.make(key.bytes, value));
+    return slots_.find(key.hash, key.bytes);
+  }
+
+  void write(Slot* slot, const TableKey& key, const TableValue& value) {
     if (slot == nullptr) {
-      const bool stored = may_be_stored(hash);
-      if (value || stored) slots_.insert(hash, entries_.make_changed(key, value, stored, nullptr));
+      if (const bool stored = may_be_stored(key.hash); value || stored)
+        slots_.insert(key.hash, entries_.make_changed(key.bytes, value, stored, nullptr));
       return;
     }
     entries_.change(slot->held, value, nullptr);
@@ -111,7 +119,6 @@ class KeyedTable::Cache final : public CachedTable {
     slots_.erase(slot);
   }
 
-  Recent<std::uint64_t> recent_;
   CacheEntries entries_;
   HashIndex<CacheEntry> slots_;
   ByteBuffer disk_key_;
@@ -123,24 +130,33 @@ KeyedTable::KeyedTable(State& state, std::string_view name)
 
 KeyedTable::~KeyedTable() = default;
 
-std::optional<std::string_view> KeyedTable::find(std::string_view key) { return cache_->find(key); }
+std::optional<std::string_view> KeyedTable::find(const TableKey& key) { return cache_->find(key); }
 
-void KeyedTable::put(std::string_view key, std::string_view value) { cache_->set(key, value); }
+void KeyedTable::put(const TableKey& key, std::string_view value) { cache_->set(key, value); }
 
-void KeyedTable::erase(std::string_view key) { cache_->set(key, std::nullopt); }
+void KeyedTable::erase(const TableKey& key) { cache_->set(key, std::nullopt); }
 
-void KeyedTable::update(std::string_view key, ValueChange change) { cache_->update(key, change); }
+void KeyedTable::update(const TableKey& key, ValueChange change) { cache_->update(key, change); }
 
-std::int64_t KeyedTable::count(std::string_view key) { return count_in(find(key)); }
+std::int64_t KeyedTable::count(const TableKey& key) { return count_in(find(key)); }
 
-std::int64_t KeyedTable::add(std::string_view key, std::int64_t difference) {
+std::int64_t KeyedTable::add(const TableKey& key, std::int64_t difference) {
   update(key, adding(difference));
   return difference;
 }
 
-void KeyedTable::prefetch(std::string_view key) const { cache_->prefetch(key); }
+void KeyedTable::prefetch(std::span<const TableKey> keys) const { cache_->prefetch(keys); }
 
 bool KeyedTable::known_empty() const { return cache_->known_empty(); }
+
+void KeyedTable::begin_queue() { cache_->entries().begin_queue(); }
+
+std::optional<std::string_view> KeyedTable::dequeue() {
+  const CacheEntry* entry = cache_->entries().dequeue();
+  return entry == nullptr ? std::nullopt : entry->lookup();
+}
+
+std::size_t KeyedTable::cached_keys() const { return cache_->cached_keys(); }
 
 void KeyedTable::for_each(absl::FunctionRef<void(std::string_view, std::string_view)> visit) {
   cache_->for_each(visit);

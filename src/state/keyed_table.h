@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "state/prefetch.h"
@@ -22,21 +23,28 @@ class KeyedTable {
   KeyedTable(State& state, std::string_view name);
   ~KeyedTable();
 
-  std::optional<std::string_view> find(std::string_view key);
-  void put(std::string_view key, std::string_view value);
-  void erase(std::string_view key);
+  std::optional<std::string_view> find(const TableKey& key);
+  void put(const TableKey& key, std::string_view value);
+  void erase(const TableKey& key);
   // Costs one lookup, where find() and put() take two.
-  void update(std::string_view key, ValueChange change);
+  void update(const TableKey& key, ValueChange change);
 
   // For a table of counts, in which absent means zero. add() returns the new count.
-  std::int64_t count(std::string_view key);
-  std::int64_t add(std::string_view key, std::int64_t difference);
+  std::int64_t count(const TableKey& key);
+  std::int64_t add(const TableKey& key, std::int64_t difference);
 
-  // Starts loading the memory that a use of `key`, kPrefetchDistance uses from now, will need.
-  void prefetch(std::string_view key) const;
+  // Starts loading the memory that the uses of up to kPrefetchedKeys keys will need.
+  void prefetch(std::span<const TableKey> keys) const;
 
   // False may also mean that it cannot tell cheaply.
   bool known_empty() const;
+
+  // For an empty table: from now on it keeps all keys in memory, in the order of their last change.
+  void begin_queue();
+  // Then gives the values in that order, and ends the queue with nothing. The table must not change
+  // meanwhile.
+  std::optional<std::string_view> dequeue();
+  std::size_t cached_keys() const;
 
   // Visits keys and values as they are now; `visit` may change the table. Slow: it goes through
   // the disk.

@@ -1,31 +1,28 @@
 #pragma once
 
-#include <array>
+#include <algorithm>
 #include <cstddef>
-#include <cstdint>
+#include <span>
 
 namespace millrace {
 
-// How many keys before its use a key should be given to a table's prefetch().
-constexpr std::size_t kPrefetchDistance = 16;
+// How many keys to give a table's prefetch() at once, just before they are used.
+//
+// A prefetch holds up the processor until its address is translated, which in a large table is most
+// of the cost. Prefetches in a tight loop wait together; those spread among other work do not.
+constexpr std::size_t kPrefetchedKeys = 64;
+
+// The items that should be prefetched before the one at `at` is used: mostly none.
+template <typename Items>
+auto due_for_prefetch(const Items& items, std::size_t at) {
+  return std::span(items).subspan(
+      at, at % kPrefetchedKeys == 0 ? std::min(kPrefetchedKeys, items.size() - at) : 0);
+}
 
 // GCC takes a function that only prefetches for one without effects, and drops calls to it.
 inline void prefetch_line(const void* address) {
   __builtin_prefetch(address);
   asm volatile("");
 }
-
-// Reaching a value takes several loads, each depending on the last. A table makes one of them for
-// each of a few recent keys whenever it is told of a new one, so that none has to wait.
-template <typename Note>
-class Recent {
- public:
-  void add(const Note& note) { notes_[++count_ % kPrefetchDistance] = note; }
-  Note& ago(std::size_t steps) { return notes_[(count_ - steps) % kPrefetchDistance]; }
-
- private:
-  std::array<Note, kPrefetchDistance> notes_{};
-  std::size_t count_ = 0;
-};
 
 }  // namespace millrace

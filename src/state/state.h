@@ -75,6 +75,12 @@ class State {
     return std::min(change_bytes_limit_ / 2, held_bytes_max() * 8);
   }
 
+  // Whether tables may go on queueing entries, which cannot be evicted. The fixed limit keeps their
+  // numbers within 28 bits.
+  bool has_room_for_queues() const {
+    return cached_bytes_ < std::min<std::size_t>(cached_bytes_max_ / 2, std::size_t{4} << 30);
+  }
+
   // Starts an atomic commit of all changes, after waiting for the write before. `on_durable` runs
   // in the background once it is synced. A failure is thrown by a later call.
   void commit(std::function<void()> on_durable);

@@ -2,13 +2,27 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 
 #include "base/byte_buffer.h"
+#include "base/hash.h"
 
 namespace millrace {
+
+// Keep one to use a key several times for one hashing.
+struct TableKey {
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  TableKey(const std::convertible_to<std::string_view> auto& key)
+      : TableKey(std::string_view(key).data(), std::string_view(key).size()) {}
+  // Copying a view whole would wait for the stores of its two halves.
+  TableKey(const char* data, std::size_t size) : bytes(data, size), hash(hash64({data, size})) {}
+
+  std::string_view bytes;
+  std::uint64_t hash;
+};
 
 // What a table holds under a key, if anything.
 using TableValue = std::optional<std::string_view>;

@@ -146,8 +146,7 @@ class KeyedWriter : public SinkWriter {
       documents_.push_back({row, begin, ids_.size() - begin});
     }
     for (std::size_t at = 0; at < documents_.size(); ++at) {
-      if (!unique_ && at + kPrefetchDistance < documents_.size())
-        latest_.prefetch(id(at + kPrefetchDistance));
+      if (!unique_) prefetch(at);
       const std::size_t row = documents_[at].row;
       if (starts_update(batch, at)) {
         outbox_.replace_document(context_.state.blind_writes(), id(at++), batch.row(row),
@@ -156,6 +155,13 @@ class KeyedWriter : public SinkWriter {
         write(id(at), batch.row(row), batch.weight(row));
       }
     }
+  }
+
+  void prefetch(std::size_t at) {
+    keys_.clear();
+    for (const Document& coming : due_for_prefetch(documents_, at))
+      keys_.emplace_back(ids_.view(coming.id_offset, coming.id_size));
+    if (!keys_.empty()) latest_.prefetch(keys_);
   }
 
   bool starts_update(const Batch& batch, std::size_t at) const {
@@ -208,6 +214,7 @@ class KeyedWriter : public SinkWriter {
   Schema key_schema_;
   ByteBuffer ids_;
   std::vector<Document> documents_;
+  std::vector<TableKey> keys_;
   Batch shown_;
 };
 
