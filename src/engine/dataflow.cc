@@ -108,7 +108,8 @@ Dataflow::Dataflow(const Plan& plan, std::span<const RowIdentity> identities,
   for (const PlannedSink& sink : plan.sinks)
     build(plan, *sink.input, sink.table.name).connect(*outputs_[sink.table.id], 0);
   // Time needs every row as it comes, and a database's first rows have no history.
-  const bool needs_time = std::ranges::any_of(tables_, [](const Table& table) { return table.progress != nullptr; });
+  const bool needs_time =
+      std::ranges::any_of(tables_, [](const Table& table) { return table.progress != nullptr; });
   for (const TableSpec& table : plan.sources) {
     const ConnectorFacts connector = facts_of_connector(table.connector);
     if (!needs_time && !connector.captures_database && !connector.scans_at_start)

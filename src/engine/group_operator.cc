@@ -113,7 +113,8 @@ void GroupOperator::apply_held() {
        begin = held_groups_[at++]->changes) {
     const std::size_t end = held_groups_[at]->changes;
     if (fetched < end) {
-      const std::size_t until = std::min({end + kPrefetchedKeys, begin + kFetchedRowsMax, sorted_.size()});
+      const std::size_t until =
+          std::min({end + kPrefetchedKeys, begin + kFetchedRowsMax, sorted_.size()});
       for (fetched = std::max(fetched, begin); fetched < until; ++fetched) {
         prefetch_line(sorted_[fetched].row.begin());
         prefetch_line(sorted_[fetched].row.end());

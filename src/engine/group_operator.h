@@ -104,7 +104,7 @@ class GroupOperator : public Operator {
   bool overflowing_ = false;
 
   HashIndex<HeldGroup> held_index_;
-  std::pmr::monotonic_buffer_resource held_keys_;
+  std::pmr::monotonic_buffer_resource held_keys_;  // Apart from the rows, to stay in the cache.
   std::vector<HeldGroup*> held_groups_;
   std::vector<HeldChange> held_changes_;
   Arena held_rows_;

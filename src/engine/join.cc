@@ -157,7 +157,8 @@ class Join : public Operator {
     residual_.evaluate();
   }
 
-  void meet(std::size_t side, const TableKey& key, std::span<Change> run, std::size_t partner_index) {
+  void meet(std::size_t side, const TableKey& key, std::span<Change> run,
+            std::size_t partner_index) {
     const Partner& partner = partners_[partner_index];
     const Row other = row_of(partner);
     Counts after = partner.counts;

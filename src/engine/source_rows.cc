@@ -12,7 +12,8 @@ namespace {
 
 bool holds_only_values(Row row) {
   for (RowReader reader(row); !reader.done();) {
-    if (const FieldView field = reader.next(); field.is_unchanged() || field.is_fault()) return false;
+    if (const FieldView field = reader.next(); field.is_unchanged() || field.is_fault())
+      return false;
   }
   return true;
 }
@@ -33,7 +34,7 @@ class AppendedRows : public SourceRows {
 class StoredRows : public SourceRows {
  public:
   StoredRows(OperatorContext context, const TableSpec& table, Slice Event::*lookup)
- : SourceRows(std::move(context), table, lookup),
+      : SourceRows(std::move(context), table, lookup),
         rows_(context_.state, context_.table_name("rows")),
         seen_(context_.state, context_.table_name("seen")) {}
 
@@ -200,7 +201,7 @@ class CountedRows : public StoredRows {
 }  // namespace
 
 SourceRows::SourceRows(OperatorContext context, const TableSpec& table, Slice Event::*lookup)
- : Operator(std::move(context)), schema_(table.schema()), lookup_(lookup) {}
+    : Operator(std::move(context)), schema_(table.schema()), lookup_(lookup) {}
 
 void SourceRows::apply(const EventList& list, std::span<const Event> events) {
   bool any_letters = context_.dead_letters.count() > 0;

@@ -26,9 +26,9 @@ class SourceRows : public Operator {
   // `events` are some of those in `list`.
   void apply(const EventList& list, std::span<const Event> events);
 
-  // A log that is read from its start holds each row's whole history. After this call, a keyed table
-  // that is empty passes nothing on until release(), which gives only the rows that are left, in the
-  // order of their last change.
+  // A log that is read from its start holds each row's whole history. After this call, a keyed
+  // table that is empty passes nothing on until release(), which gives only the rows that are left,
+  // in the order of their last change.
   void allow_holding() { may_hold_ = true; }
   virtual std::size_t held_rows() const { return 0; }
   virtual void release() {}

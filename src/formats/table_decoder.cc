@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "engine/row_image.h"
+#include "state/prefetch.h"
 
 namespace millrace {
 namespace {
@@ -18,6 +19,12 @@ bool is_missing(std::string_view cell) { return cell.empty() || FieldView(cell.d
 
 bool is_unchanged(std::string_view cell) {
   return !cell.empty() && FieldView(cell.data()).is_unchanged();
+}
+
+// Another core read a list's memory last, and a store must wait until that one gives it up.
+void prefetch_room(const EventList& list) {
+  prefetch_for_writing(list.bytes.view().end(), 1024);
+  prefetch_for_writing(list.events.data() + list.events.size(), 1024);
 }
 
 bool uses_metadata(const TableSpec& table) {
@@ -144,6 +151,7 @@ void TableDecoder::decode(const Message& message, const Origin& origin, EventLis
   if (message.compacted && !make_up_for_compaction(message, out) && !format_.allows_incomplete_log)
     throw unfit_for_compaction(origin);
   const std::size_t event_count = out.events.size();
+  prefetch_room(out);
   const bool lenient = format_.value->ignores_parse_errors();
   try {
     read_message(message);

@@ -36,8 +36,9 @@ inline CacheEntry* CacheEntries::allocate(std::string_view key, const TableValue
                                             .change_number = change_number,
                                             .present = value.has_value(),
                                             .stored = stored};
-  // The allocator mostly goes on from here.
-  prefetch_line(reinterpret_cast<char*>(entry) + 4 * size);
+  // The allocator mostly goes on from here, and prepares 4 KiB at a time.
+  prefetch_for_writing(entry, 4096 + 256);
+  prefetch_for_writing(entry, 4096 + 320);
   key.copy(reinterpret_cast<char*>(entry + 1), key.size());
   bytes.copy(reinterpret_cast<char*>(entry + 1) + key.size(), bytes.size());
   return entry;
@@ -98,7 +99,7 @@ void CacheEntries::release(CacheEntry* entry) {
 void CacheEntries::reclaim(absl::FunctionRef<bool(CacheEntry*)> hold) {
   for (const Change& change : changes_) {
     if (change.entry != nullptr && change.entry->unlinked && hold(change.entry))
- change.entry->unlinked = false;
+      change.entry->unlinked = false;
   }
 }
 

@@ -13,14 +13,14 @@
 namespace millrace {
 
 // A key and its value, or the knowledge that it has none, in one allocation.
-struct CacheEntry {
+struct [[gnu::packed]] CacheEntry {
   std::uint32_t key_size;
   std::uint32_t value_size;
-  std::uint32_t change_number : 28;  // Its place in the list of changes, from 1; else 0.
-  std::uint32_t present : 1;
-  std::uint32_t stored : 1;    // The store may have a value for the key.
-  std::uint32_t used : 1;      // Read since it was last aged.
-  std::uint32_t unlinked : 1;  // Only the list of changes still holds it.
+  std::uint32_t change_number;  // Its place in the list of changes, from 1; else 0.
+  bool present : 1;
+  bool stored : 1;    // The store may have a value for the key.
+  bool used : 1;      // Read since it was last aged.
+  bool unlinked : 1;  // Only the list of changes still holds it.
 
   // Whether an eviction may drop it. One that was read gets another turn.
   bool gives_way(bool age) {
@@ -32,7 +32,7 @@ struct CacheEntry {
   const char* bytes() const { return reinterpret_cast<const char*>(this + 1); }
   void prefetch() const {
     prefetch_line(this);
-    prefetch_line(bytes() + 52);
+    prefetch_line(bytes() + 51);
   }
   std::string_view key() const { return {bytes(), key_size}; }
   std::string_view value() const { return {bytes() + key_size, value_size}; }
@@ -46,7 +46,7 @@ class CacheEntries {
  public:
   struct Change {
     CacheEntry* entry;  // Null once it has left the list, or this place in it.
-    void* owner;  // Whatever the table needs to find the entry's place on disk.
+    void* owner;        // Whatever the table needs to find the entry's place on disk.
   };
 
   // `overhead` is what the table spends on holding one entry.
@@ -69,10 +69,14 @@ class CacheEntries {
   // `begin_key` starts the key of a change in `writes`; the entry's own key is appended to it.
   void collect(WriteSet& writes, absl::FunctionRef<ByteBuffer&(const Change&)> begin_key);
 
- // Entries that change from now on stay listed even when collected, in the order of their last
+  // Entries that change from now on stay listed even when collected, in the order of their last
   // change, until dequeue() has given them. No entry may change between calls to that.
   void begin_queue() { queue_front_ = changes_.size(); }
   bool queues() const { return queue_front_ != kNoQueue; }
+  // For an entry that is about to change while it is queued.
+  void prefetch_place(const CacheEntry& entry) const {
+    prefetch_line(&changes_[entry.change_number - 1]);
+  }
   // The next one that has a value. Null ends the queue.
   const CacheEntry* dequeue();
 

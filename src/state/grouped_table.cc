@@ -330,7 +330,8 @@ bool GroupedTable::scan(const TableKey& group, std::string_view from, const Visi
   return cache_->scan(group, from, visit);
 }
 
-void GroupedTable::prefetch(std::span<const TableKey> groups, std::span<const std::string_view> members) const {
+void GroupedTable::prefetch(std::span<const TableKey> groups,
+                            std::span<const std::string_view> members) const {
   cache_->prefetch(groups, members);
 }
 

@@ -44,7 +44,8 @@ class GroupedTable {
 
   // Starts loading the memory that the uses of up to kPrefetchedKeys groups will need: those of a
   // member each or, without `members`, scans.
-  void prefetch(std::span<const TableKey> groups, std::span<const std::string_view> members = {}) const;
+  void prefetch(std::span<const TableKey> groups,
+                std::span<const std::string_view> members = {}) const;
 
   // Visits groups, members and values as they are now; `visit` may change the table. Slow: it goes
   // through the disk.

@@ -44,6 +44,8 @@ class KeyedTable::Cache final : public CachedTable {
     std::size_t found = 0;
     for (const TableKey& key : keys) found += (entries[found] = slots_.peek(key.hash)) != nullptr;
     for (const CacheEntry* entry : std::span(entries).first(found)) entry->prefetch();
+    if (!entries_.queues()) return;
+    for (const CacheEntry* entry : std::span(entries).first(found)) entries_.prefetch_place(*entry);
   }
 
   bool known_empty() const { return complete() && slots_.empty(); }

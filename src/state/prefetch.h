@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 
 namespace millrace {
@@ -23,6 +24,16 @@ auto due_for_prefetch(const Items& items, std::size_t at) {
 inline void prefetch_line(const void* address) {
   __builtin_prefetch(address);
   asm volatile("");
+}
+
+// The line `ahead` bytes further on need not exist.
+inline void prefetch_for_writing(const void* address, std::size_t ahead) {
+  const std::uintptr_t line = reinterpret_cast<std::uintptr_t>(address) + ahead;
+#ifdef __x86_64__  // GCC would ask only for reading. The oldest processors ignore this.
+  asm volatile("prefetchw (%0)" : : "r"(line));
+#else
+  __builtin_prefetch(reinterpret_cast<const void*>(line), 1);  // NOLINT(performance-no-int-to-ptr)
+#endif
 }
 
 }  // namespace millrace

@@ -42,7 +42,7 @@ State::State(Store& store, std::size_t memory_bytes, std::launch writer)
       evicted_(std::min<std::size_t>(memory_bytes / 12, 1 << 30)) {
   // With room for the batch that crosses the limit.
   for (WriteSet* writes : {&collecting_, &in_flight_})
-    writes->reserve(std::min(change_bytes_limit_, change_bytes_max() * 3) / 4 * 5);
+    writes->reserve(change_bytes_while_writing() / 4 * 5);
 }
 
 // A write that fits the processor's cache is the cheapest to sort, but a large state must not end
@@ -52,8 +52,12 @@ std::size_t State::change_bytes_max() const {
 }
 
 // Rather than wait for the write before, changes go on growing for a while.
+std::size_t State::change_bytes_while_writing() const {
+  return std::min(change_bytes_limit_, change_bytes_max() * 3);
+}
+
 std::size_t State::change_bytes_due() const {
-  return writing_ ? std::min(change_bytes_limit_, change_bytes_max() * 3) : change_bytes_max();
+  return writing_ ? change_bytes_while_writing() : change_bytes_max();
 }
 
 bool State::wants_commit() const { return change_bytes() > change_bytes_due() / 4 * 3; }

@@ -76,9 +76,9 @@ class State {
   }
 
   // Whether tables may go on queueing entries, which cannot be evicted. The fixed limit keeps their
-  // numbers within 28 bits.
+  // numbers within 32 bits.
   bool has_room_for_queues() const {
-    return cached_bytes_ < std::min<std::size_t>(cached_bytes_max_ / 2, std::size_t{4} << 30);
+    return cached_bytes_ < std::min<std::size_t>(cached_bytes_max_ / 2, std::size_t{64} << 30);
   }
 
   // Starts an atomic commit of all changes, after waiting for the write before. `on_durable` runs
@@ -110,6 +110,7 @@ class State {
 
   std::size_t change_bytes() const { return dirty_bytes_ + collecting_.size_bytes(); }
   std::size_t change_bytes_max() const;
+  std::size_t change_bytes_while_writing() const;
   std::size_t change_bytes_due() const;
   void start_write(void (Store::*write)(WriteSet&), std::function<void()> then);
   void spill();

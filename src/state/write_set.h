@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/byte_buffer.h"
+#include "state/prefetch.h"
 
 namespace millrace {
 
@@ -36,6 +37,8 @@ class WriteSet {
   // Append the key here, then call finish() with the value, or begin_value() to append that too.
   ByteBuffer& begin_key() {
     open_record_ = records_.size();
+    prefetch_for_writing(records_.data() + open_record_, 1024);
+    prefetch_for_writing(records_.data() + open_record_, 1024 + 64);
     records_.append_raw(Header{});
     return records_;
   }

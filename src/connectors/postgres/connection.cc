@@ -195,7 +195,7 @@ void Connection::start_copy(const std::string& sql) {
   MILLRACE_ASSERT(copying_);
 }
 
-std::optional<std::span<char>> Connection::receive(Clock::time_point deadline) {
+std::optional<std::span<char>> Connection::receive(Clock::time_point deadline, bool in_bulk) {
   while (copying_) {
     char* data = nullptr;
     const int size = PQgetCopyData(connection_.get(), &data, /*async=*/1);
@@ -206,9 +206,11 @@ std::optional<std::span<char>> Connection::receive(Clock::time_point deadline) {
       copying_ = false;
       collect({});
       copying_ = false;  // A server that ends replication leaves our half of the copy open.
-    } else if (!exchange(POLLIN, deadline)) {
       break;
     }
+    if (in_bulk && !wait_for_socket(POLLIN, Clock::now()))
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    if (!exchange(POLLIN, deadline)) break;
   }
   return std::nullopt;
 }

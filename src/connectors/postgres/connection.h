@@ -67,7 +67,10 @@ class Connection {
   void start_copy(const std::string& sql);
   // The next row or message, which may be overwritten and lasts until the next call. Empty if
   // none came by `deadline`, or if the copy has ended.
-  std::optional<std::span<char>> receive(Clock::time_point deadline);
+  //
+  // The server sends each change by itself, and waking for each costs it more than decoding does.
+  // `in_bulk` lets them gather for a millisecond instead.
+  std::optional<std::span<char>> receive(Clock::time_point deadline, bool in_bulk = false);
   bool copying() const { return copying_; }
   void send(std::string_view message);
 

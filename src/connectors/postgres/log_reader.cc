@@ -18,6 +18,7 @@ constexpr auto kPause = 1ms;
 // How long a finished transaction waits for others to share its batch.
 constexpr auto kGatherTimeMax = 20ms;
 constexpr std::size_t kMessagesPerClockCheck = 64;
+constexpr std::size_t kBulkMessagesMin = 64;
 
 std::string list_publications(const Memory& memory) {
   std::set<std::string> names;
@@ -46,6 +47,7 @@ LogReader::LogReader(const ServerOptions& server, const StopSignal& stop, const 
 
 void LogReader::read(EventList& out, std::chrono::milliseconds timeout, Lsn awaited) {
   const bool began_within_transaction = decoder_.in_transaction();
+
   const Clock::time_point deadline = Clock::now() + timeout;
   Clock::time_point hand_over_at = Clock::time_point::max();
   keep_alive();
@@ -64,7 +66,7 @@ void LogReader::read(EventList& out, std::chrono::milliseconds timeout, Lsn awai
         wait_until = now + kPause;
       }
     }
-    const auto frame = connection_.receive(wait_until);
+    const auto frame = connection_.receive(wait_until, /*in_bulk=*/count > kBulkMessagesMin);
     if (!connection_.copying()) throw connection_.lost("the server ended replication");
     if (!frame) return;
     handle({frame->data(), frame->size()}, out);

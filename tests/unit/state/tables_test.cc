@@ -107,6 +107,42 @@ TEST_P(Tables, BehaveLikeMapsThatGoBackToTheLastCommit) {
   EXPECT_TRUE(found.groups == model.groups);
 }
 
+TEST_P(Tables, AQueueGivesWhatIsLeftInTheOrderOfTheLastChange) {
+  const TemporaryDirectory directory;
+  std::optional<Opened> tables(std::in_place, directory.path(), GetParam());
+  std::mt19937 random(GetParam());
+  std::vector<std::pair<std::string, std::string>> order;
+  tables->keyed.begin_queue();
+  for (int step = 0; step < 5000; ++step) {
+    const std::string key = std::to_string(random() % 600);
+    std::erase_if(order, [&](const auto& entry) { return entry.first == key; });
+    if (random() % 4 == 0) {
+      tables->keyed.erase(key);
+    } else {
+      order.emplace_back(key, std::to_string(step) + std::string(random() % 100, 'v'));
+      tables->keyed.put(key, order.back().second);
+    }
+    tables->state.relieve();
+    if (step % 700 == 0) tables->state.spill_and_wait();
+  }
+  // Whoever takes the values fills memory meanwhile.
+  for (const auto& [key, value] : order) {
+    ASSERT_EQ(tables->keyed.dequeue(), value);
+    tables->grouped.put("taken", key, std::string(1000, 't'));
+    tables->state.relieve();
+  }
+  EXPECT_EQ(tables->keyed.dequeue(), std::nullopt);
+  for (auto& [key, value] : std::span(order).first(100)) tables->keyed.put(key, value = "later");
+  tables->state.commit(nullptr);
+  tables->state.wait();
+
+  tables.emplace(directory.path(), GetParam());
+  Members found;
+  tables->keyed.for_each(
+      [&](std::string_view key, std::string_view value) { found[std::string(key)] = value; });
+  EXPECT_TRUE(found == Members(order.begin(), order.end()));
+}
+
 INSTANTIATE_TEST_SUITE_P(MemoryBytes, Tables, testing::Values(100'000, 400'000, 64'000'000));
 
 }  // namespace
