@@ -21,7 +21,7 @@ from .generate import table_files
 from .huge_changes import CAPPED, huge_changes
 from .inputs import Inputs
 from .job import started
-from .processes import disk_mib, peak_mib, thread_cpu_s
+from .processes import disk_mib, peak_mib, thread_cpu_s, threads_named
 from .results import Table, final_table, require_same
 from .tables import fact
 
@@ -40,6 +40,8 @@ SMALL_JVM = ("-XX:+UseParallelGC", "-Xmx1g")
 FLINK_TIME_MAX = 2
 JOIN = Case("join", lean=True)
 CHANGES_PER_ORDER = 1.555
+# In memory and in the page cache.
+BYTES_PER_ORDER = 1024
 PASSES = 12
 
 
@@ -78,44 +80,48 @@ def memory(args: argparse.Namespace) -> command.Rows:
 
 
 def growth(args: argparse.Namespace) -> command.Rows:
-    def microseconds(case: Case, runs: int) -> float:
+    def microseconds(case: Case) -> float:
         measured = []
-        for _ in range(runs):
+        for _ in range(max(1, args.runs)):
             with fresh_script(Inputs().script(case)) as script:
-                measured.append(run_millrace(script))
+                measured.append(run_millrace(script, touched_bytes=case.rows * BYTES_PER_ORDER))
         return middle(measured) * 1e6 / (case.rows * CHANGES_PER_ORDER)
 
     small, large = JOIN.scaled(args.size), JOIN.scaled(args.size * 10)
-    small_us, large_us = microseconds(small, max(1, args.runs)), microseconds(large, 1)
+    small_us, large_us = microseconds(small), microseconds(large)
     text = "{small_us:.2f} µs, then {large_us:.2f} µs: {growth:+.0%}"
     figures = fact(text, small_us=small_us, large_us=large_us, growth=large_us / small_us - 1)
     yield "scale", f"Time per change, from {small.rows:,} to {large.rows:,} orders", figures
 
 
 def disk(args: argparse.Namespace) -> command.Rows:
-    """Each pass over the log resets the rows and changes them again."""
+    """A running job gets the log again and again: each pass resets the rows and changes them."""
     case = JOIN.scaled(args.size)
+    changes_per_pass = case.rows * CHANGES_PER_ORDER
+    sizes_mib: list[float] = []
+    with scratch() as folder:
 
-    def repeated(folder: Path, table: str) -> str:
-        (folder / table).mkdir()
-        for number in range(PASSES):
-            for path in table_files(case, table).glob("part-*"):
-                (folder / table / f"{number:02}-{path.name}").hardlink_to(path)
-        return f"'connector' = 'filesystem', 'path' = '{folder / table}'"
+        def watched(table: str) -> str:
+            (folder / table).mkdir()
+            return (
+                f"'connector' = 'filesystem', 'path' = '{folder / table}', "
+                "'source.monitor-interval' = '100ms'"
+            )
 
-    sizes_mib = []
-    with (
-        scratch() as folder,
-        fresh_script(case.script(partial(repeated, folder), DISCARD)) as script,
-        started(script) as job,
-    ):
-        while job.is_running():
+        def has_read(changes: float) -> bool:
             sizes_mib.append(disk_mib(script.parent))
-            time.sleep(0.02)
-        job.wait()
+            return job.count("changes_read") >= changes and not job.pending_writes()
+
+        with fresh_script(case.script(watched, DISCARD)) as script, started(script) as job:
+            job.wait_until(lambda: bool(threads_named(job.pid, "source")), "the start")
+            for number in range(1, PASSES + 1):
+                for table in folder.iterdir():
+                    for path in table_files(case, table.name).glob("part-*"):
+                        (table / f"{number:02}-{path.name}").hardlink_to(path)
+                job.wait_until(partial(has_read, changes_per_pass * number), f"pass {number}")
     count = len(sizes_mib)
     peaks = {f"q{n}": max(sizes_mib[count * n // 4 : count * (n + 1) // 4 + 1]) for n in range(4)}
-    changes = case.rows * CHANGES_PER_ORDER * PASSES
+    changes = changes_per_pass * PASSES
     name = f"Most disk used in each quarter of {changes:,.0f} changes to {case.rows:,} orders"
     yield "scale", name, fact("{q0:.0f}, {q1:.0f}, {q2:.0f} and {q3:.0f} MiB", **peaks)
 

@@ -64,6 +64,12 @@ class Index:
         while self.statistic("merges", "current") > 0:
             time.sleep(0.05)
 
+    def compact(self) -> None:
+        """Or whether a merge falls due in the next phase would depend on the one before."""
+        self.request("POST", "_refresh")
+        self.request("POST", "_forcemerge?max_num_segments=1")
+        self.request("POST", "_refresh")
+
     def mapping(self) -> dict[str, Any]:
         return {"properties": self.request("GET", "_mapping")[self.name]["mappings"]["properties"]}
 

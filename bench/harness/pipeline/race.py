@@ -26,16 +26,19 @@ TUNED_SINK = (
 # The index is compared once it has had no write for so long, and has failed after so long.
 QUIET_S = 0.5
 GIVE_UP_S = 30
+# Asking takes CPU from the server, which the replay is spared.
+POLL_PAUSE_S = 0.25
 
 
 def learn_mapping(shop: Shop, index: Index) -> dict[str, object]:
-    """What millrace creates, from a run over the shop while it is still empty."""
+    """What millrace creates, from a run over the shop while it is still empty. It is made strict,
+    so that millrace may replace documents in an index that is created for it."""
     with (
         PostgresFeed(shop).sources(MILLRACE) as sources,
         fresh_script(job_script(sources, index.sink())) as script,
     ):
         Job(script).run_once()
-    definition: dict[str, object] = {"mappings": index.mapping()}
+    definition: dict[str, object] = {"mappings": index.mapping() | {"dynamic": "strict"}}
     index.request("DELETE")
     return definition
 
@@ -53,7 +56,7 @@ class Race:
         self._renamed = f"product_id < '{product_id(self._shop.products // 50)}'"
 
     def warm_up(self, engines: Sequence[str]) -> None:
-        warm_up(engines, self._run)
+        warm_up([*engines, REPLAY], self._run)
 
     def rows(self, engines: Sequence[str], rounds: int) -> Rows:
         for phase, runs in take_turns([REPLAY, *engines], rounds, self._run).items():
@@ -61,8 +64,7 @@ class Race:
 
     def _run(self, engine: str) -> dict[str, Measurement]:
         self._shop.connection.execute("VACUUM orders, products")
-        if engine != MILLRACE:
-            self._index.request("PUT", body=self._definition)
+        self._index.request("PUT", body=self._definition)
         try:
             return self._replay() if engine == REPLAY else self._follow(engine)
         finally:
@@ -91,6 +93,7 @@ class Race:
             return {"wall_s": wall_s}
 
         load = timed("true")
+        self._index.compact()
         self._update(PostgresFeed(self._shop))
         changed = f"order_id < '{order_id(self._changed)}' OR {self._renamed}"
         return {"load": load, "updates": timed(changed)}
@@ -104,6 +107,7 @@ class Race:
         ):
             load = self._until_right(job, job.stopwatch(), self._shop.orders)
             self._await_streaming(job)
+            self._index.compact()
             before = self._index.writes()
             with job.frozen():
                 self._update(self._feed)
@@ -124,10 +128,10 @@ class Race:
         self, job: Follower, stopwatch: Stopwatch, writes: int, compare: bool = True
     ) -> Measurement:
         """Measures until the last write, of at least `writes`, that makes the index right."""
-        job.wait_until(lambda: self._index.writes() >= writes, f"{writes} writes")
+        job.wait_until(lambda: self._index.writes() >= writes, f"{writes} writes", POLL_PAUSE_S)
         seen, measured = self._index.writes(), stopwatch()
         while (quiet_s := stopwatch()["wall_s"] - measured["wall_s"]) < GIVE_UP_S:
-            time.sleep(0.05)
+            time.sleep(POLL_PAUSE_S)
             job.require_running()
             if (now := self._index.writes()) != seen:
                 seen, measured = now, stopwatch()
