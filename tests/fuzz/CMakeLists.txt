@@ -1,8 +1,8 @@
 add_executable(fuzz formats.cc mysql.cc oracle.cc postgres.cc sql.cc support.cc targets.cc)
 set_target_properties(fuzz PROPERTIES OUTPUT_NAME run_fuzzer)
-target_compile_options(fuzz PRIVATE -O0)
 
 if(NOT MILLRACE_LIBFUZZER)
+  target_compile_options(fuzz PRIVATE -O0)
   target_sources(fuzz PRIVATE replay_main.cc)
   target_link_libraries(fuzz PRIVATE millrace_connectors)
   file(GLOB targets RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/seeds CONFIGURE_DEPENDS seeds/*)
