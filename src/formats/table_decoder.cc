@@ -148,8 +148,8 @@ bool TableDecoder::needs_metadata(std::size_t index) const {
 }
 
 void TableDecoder::decode(const Message& message, const Origin& origin, EventList& out) {
-  if (message.compacted && !make_up_for_compaction(message, out) && !format_.allows_incomplete_log)
-    throw unfit_for_compaction(origin);
+  if (message.compacted && !make_up_for_compaction(message, out))
+    report_unfit_for_compaction(origin);
   const std::size_t event_count = out.events.size();
   prefetch_room(out);
   const bool lenient = format_.value->ignores_parse_errors();

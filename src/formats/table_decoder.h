@@ -82,7 +82,8 @@ class TableDecoder {
                         EventList& out);
   void emit_loss(const Message& message, EventList& out) const;
   bool make_up_for_compaction(const Message& message, EventList& out);
-  Error unfit_for_compaction(const Origin& origin) const;
+  // Throws, unless the table allows an incomplete log.
+  void report_unfit_for_compaction(const Origin& origin);
   void tolerate(const BadMessage& problem, const Origin& origin, std::string_view outcome);
 
   void emit(const Changes::Change& change, const Message& message, EventList& out);
@@ -112,6 +113,7 @@ class TableDecoder {
   ByteBuffer padding_;
   ByteBuffer physical_;
   bool keys_name_rows_ = false;  // As a message of a compacted topic has shown.
+  bool warned_of_compaction_ = false;
   LoggedTables logged_tables_;
   std::string truncated_at_;  // The origin of the first truncate that is not merged yet.
   std::shared_ptr<FailureTally> tally_;

@@ -112,16 +112,21 @@ bool TableDecoder::make_up_for_compaction(const Message& message, EventList& out
   return keys_name_rows_;
 }
 
-Error TableDecoder::unfit_for_compaction(const Origin& origin) const {
-  const bool keyed = identity_ == RowIdentity::Key;
-  return unreadable(
-      origin,
-      {fmt::format("The topic is compacted, and {}, so rows whose changes were removed would stay.",
-                   keyed ? "the message's key does not hold the table's PRIMARY KEY"
-                         : "the table has no PRIMARY KEY"),
-       fmt::format("Declare the fields of the messages' keys as the PRIMARY KEY, and run `millrace "
-                   "rebuild JOB.sql`. To accept such rows, set {}.",
-                   kAllowIncompleteLog)});
+void TableDecoder::report_unfit_for_compaction(const Origin& origin) {
+  if (warned_of_compaction_) return;
+  BadMessage problem{
+      fmt::format("The topic is compacted, and {}, so rows whose changes were removed would stay.",
+                  identity_ == RowIdentity::Key
+                      ? "the message's key does not hold the table's PRIMARY KEY"
+                      : "the table has no PRIMARY KEY"),
+      "Declare the fields of the messages' keys as the PRIMARY KEY, and run `millrace rebuild "
+      "JOB.sql`."};
+  if (!format_.allows_incomplete_log) {
+    problem.fix += fmt::format(" To accept such rows, set {}.", kAllowIncompleteLog);
+    throw unreadable(origin, problem);
+  }
+  warned_of_compaction_ = true;
+  log::warning("{}: {}", origin.describe(), problem.text());
 }
 
 Slice TableDecoder::append_message_key(const Message& message, EventList& out) {

@@ -148,7 +148,7 @@ def test_a_compacted_topics_keys_must_hold_the_primary_key(kafka, make_job):
     compact(topic, left=1)
     assert "does not hold the table's PRIMARY KEY" in job.run_once(status=1).stderr
     job.write(copy_to_log(f"{columns} {topic.table(INCOMPLETE)}"))
-    job.run_once()
+    assert "does not hold the table's PRIMARY KEY" in job.run_once().stderr
     assert logged_tuples(job) == [(1, 1), (9, 9)]
 
 
@@ -186,7 +186,7 @@ def test_a_gap_in_a_topic_whose_settings_are_hidden_stops_the_job(own_server, ma
     job = make_job(copy_to_log(f"{KEYED} {topic.table(DEBEZIUM)}"))
     assert "DescribeConfigs" in job.run_once(status=1).stderr
     job.write(copy_to_log(f"{KEYED} {topic.table(INCOMPLETE)}"))
-    job.run_once()
+    assert "DescribeConfigs" in job.run_once().stderr
     assert logged_tuples(job) == [(1, 0), (2, 0)]
 
 

@@ -115,11 +115,14 @@ def test_many_documents_that_the_job_did_not_write_are_deleted_only_on_request(
     for command in DELETERS:
         assert "may be another program's" in job.command(*command, status=1).stderr
         assert index.count() == 1003
+        if command[0] == "verify":
+            assert not list(job.state_dir.glob("deleted-documents/*"))
     job.command("rebuild", *DELETE)
     assert sorted(index.documents()) == ["1", "2"]
 
 
-def test_a_new_job_warns_of_documents_that_searches_do_not_show_yet(feed, index, make_job):
+def test_check_does_not_publish_another_writers_unfinished_load(feed, index, make_job):
     index.create({"settings": {"refresh_interval": -1}})
     index.request("PUT", "_doc/11", THEIRS[0])
-    assert "already has documents (1)" in make_job(feed.copy_to(index.sink())).run_once().stderr
+    make_job(feed.copy_to(index.sink())).command("check")
+    assert index.request("GET", "_count")["count"] == 0

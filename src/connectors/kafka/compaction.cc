@@ -11,13 +11,18 @@ namespace millrace {
 CompactionWatch::Life CompactionWatch::tombstone_life(const std::string& topic) {
   if (const auto known = lives_.find(topic); known != lives_.end()) return known->second;
   ClientSettings settings = client_.topic_settings(topic);
-  if (settings.empty() && !allows_doubt_) {
-    throw Error({.cause = fmt::format("The topic {} has a gap in its offsets, and its settings may "
-                                      "not be read. If it is compacted, deletes may be missing.",
-                                      topic),
-                 .fix = fmt::format("Grant the job's user DescribeConfigs on it. If it is not "
-                                    "compacted, you can set {} instead.",
-                                    kAllowIncompleteLog)});
+  if (settings.empty()) {
+    const std::string cause = fmt::format(
+        "The topic {} has a gap in its offsets, and its settings may not be read. If it is "
+        "compacted, deletes may be missing.",
+        topic);
+    constexpr std::string_view kFix = "Grant the job's user DescribeConfigs on it.";
+    if (!allows_doubt_) {
+      throw Error({.cause = cause,
+                   .fix = fmt::format("{} If it is not compacted, you can set {} instead.", kFix,
+                                      kAllowIncompleteLog)});
+    }
+    log::warning("{} {}", cause, kFix);
   }
   Life& life = lives_[topic];
   if (settings["cleanup.policy"].find("compact") != std::string::npos)

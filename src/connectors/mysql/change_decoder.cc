@@ -249,7 +249,8 @@ void ChangeDecoder::apply_to_relation(CapturedTable& table, Relation& relation,
 
 void ChangeDecoder::apply_to_ancestor(CapturedTable& table, Ancestor& ancestor,
                                       const Statement& statement) {
-  if (statement.kind == StatementKind::Truncate || statement.kind == StatementKind::CreateIfMissing)
+  if (statement.kind == StatementKind::Truncate ||
+      statement.kind == StatementKind::CreateIfMissing || statement.only_inserts)
     return;
   if (!is_in_layout(table) && statement.kind == StatementKind::EditColumns) {
     if (auto columns =

@@ -15,7 +15,8 @@ constexpr std::size_t kMentionsMax = 4096;
 
 class Parser {
  public:
-  Parser(std::string_view sql, const std::string& database) : in_(sql), database_(database) {}
+  Parser(std::string_view sql, const std::string& database)
+      : sql_(sql), in_(sql), database_(database) {}
 
   Statement parse() && {
     if (in_.accept("SET") && in_.accept("STATEMENT")) {
@@ -33,6 +34,9 @@ class Parser {
     } else if (in_.accept("RENAME")) {
       if (in_.is_any({"TABLE", "TABLES"})) add_mentions(Kind::Create);
     } else if (in_.is_any({"INSERT", "REPLACE"})) {
+      // Even within a text, since where that ends depends on the session's sql_mode.
+      statement_.only_inserts =
+          in_.is("INSERT") && to_lower(sql_).find("duplicate") == std::string::npos;
       in_.skip_any(
           {"INSERT", "REPLACE", "LOW_PRIORITY", "DELAYED", "HIGH_PRIORITY", "IGNORE", "INTO"});
       add_table(Kind::Write);
@@ -184,6 +188,7 @@ class Parser {
     return plain;
   }
 
+  std::string_view sql_;
   SqlTokens in_;
   const std::string& database_;
   Statement statement_;

@@ -34,6 +34,7 @@ struct Statement {
   Kind kind = Kind::Other;
   std::vector<TableName> tables;
   std::vector<ColumnEdit> edits;
+  bool only_inserts = false;  // Of a Write, which then cannot cascade.
 };
 
 Statement parse_statement(std::string_view sql, const std::string& default_database);

@@ -228,13 +228,13 @@ StaleTables DatabaseSource::examine_catalog() {
       Clock::now() + std::clamp<Clock::duration>((Clock::now() - start) * kCatalogRestFactor,
                                                  kCatalogIntervalMin, kCatalogIntervalMax);
   for (const auto& [place, reason] : suspicions.undecodable) {
-    if (!options_[place].is_reloadable()) {
+    if (!captured_->is_whole(place)) {
       throw unrepaired_error(options_[place].spec->name, options_[place].append_only, reason);
     }
     stale.emplace(place, reason);
   }
   const auto note_lost_rows = [&](std::size_t place, const std::string& reason) {
-    if (options_[place].mirrors_only_log())
+    if (options_[place].mirrors_only_log() && !captured_->is_whole(place))
       throw unrepaired_error(options_[place].spec->name, /*append_only=*/false, reason);
     stale.emplace(place, reason);
   };

@@ -47,7 +47,6 @@ LogReader::LogReader(const ServerOptions& server, const StopSignal& stop, const 
 
 void LogReader::read(EventList& out, std::chrono::milliseconds timeout, Lsn awaited) {
   const bool began_within_transaction = decoder_.in_transaction();
-
   const Clock::time_point deadline = Clock::now() + timeout;
   Clock::time_point hand_over_at = Clock::time_point::max();
   keep_alive();

@@ -60,14 +60,12 @@ void IndexWatch::inspect_write_mode(const std::string& name, const Json& mapping
 }
 
 // A new job deletes only what it has written, since the rest may be another writer's.
+// It does not refresh the index, which would show that writer's unfinished load to searches.
 void IndexWatch::inspect_leftovers(const std::string& name) {
-  const std::string path = "/" + url_encode(name);
   HttpResponse response;
   // Unavailable shards are for the writes to wait out.
-  const bool answered = Findings().attempt([&] {
-    cluster_.call("POST", path + "/_refresh");  // If that is refused, most documents count still.
-    response = cluster_.call("GET", path + "/_count");
-  });
+  const bool answered = Findings().attempt(
+      [&] { response = cluster_.call("GET", "/" + url_encode(name) + "/_count"); });
   const Json answer = Json::parse(response.body, nullptr, false);
   const Json& count = member(answer, "count");
   if (!answered || !response.ok() || !count.is_number() || count == 0) return;

@@ -36,6 +36,11 @@ void SetAsideDocuments::add(std::string_view index, std::string_view id, std::st
   file_->sync();
 }
 
+void SetAsideDocuments::discard() {
+  std::error_code harmless;
+  if (file_) fs::remove(file_->path(), harmless);
+}
+
 void SetAsideDocuments::create_file(std::string_view index) {
   fs::create_directory(folder_);
   fs::permissions(folder_, fs::perms::owner_all);
@@ -47,7 +52,8 @@ void SetAsideDocuments::create_file(std::string_view index) {
     File(folder, File::Mode::Read).sync();
   log::warning(
       "This job has no record of writing some extra documents in {}. Before deleting them, it "
-      "copies them to {}. If they are another program's, POST that file to /_bulk, and pass "
+      "copies them to {}. If they are another program's, POST that file to /_bulk?pipeline=_none, "
+      "and pass "
       "--unknown-documents keep from now on.",
       index, file_->path().string());
 }

@@ -20,6 +20,9 @@ class SetAsideDocuments {
   // if there are too many.
   void add(std::string_view index, std::string_view id, std::string_view backup);
 
+  // For when none of them was deleted after all.
+  void discard();
+
  private:
   void create_file(std::string_view index);
 

@@ -121,10 +121,11 @@ class Verification {
       ++count;
       visit(kKindNames[static_cast<int>(difference.kind)], plan_.sinks[sink].table, difference.id);
     };
-    if (repair || !live_) {
-      for_each_difference(report);
-    } else {
-      for_each_lasting_difference(report);
+    try {
+      repair || !live_ ? for_each_difference(report) : for_each_lasting_difference(report);
+    } catch (...) {
+      set_aside.discard();
+      throw;
     }
     if (doubt) log::warning("{}", doubt->what());
     if (repair) repair_state_and_indices(count > 0);

@@ -99,6 +99,13 @@ TEST(MysqlPositions, OrderFilesByNumber) {
   EXPECT_FALSE((FileOffset{"log.000001", 4}.reaches({"log.000001", 5})));
 }
 
+TEST(MysqlStatements, OnlyAPlainInsertCannotCascade) {
+  EXPECT_TRUE(parse_statement("insert ignore into t values (1)", "db").only_inserts);
+  for (const char* sql : {"INSERT t VALUES (1) ON Duplicate KEY UPDATE id = 2",
+                          "REPLACE t VALUES (1)", "DELETE FROM t"})
+    EXPECT_FALSE(parse_statement(sql, "db").only_inserts) << sql;
+}
+
 TEST(MysqlStatements, SayWhichTablesTheyChange) {
   using enum Statement::Kind;
   const struct {
