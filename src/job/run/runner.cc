@@ -233,7 +233,8 @@ bool Runner::apply_next_batch() {
 bool Runner::epoch_is_over(bool input_waiting) {
   State& state = job_.pipeline->state();
   const Steady::time_point now = Steady::now();
-  const bool is_loading = job_.pipeline->loading() && !job_.pipeline->caught_up();
+  const bool is_loading = job_.pipeline->loading();
+  if (is_loading && job_.pipeline->caught_up()) return true;
   const bool is_old = now - last_commit_ > (is_loading ? kLoadingEpochAgeMax : kEpochAgeMax);
   // A load spills as memory fills, so that operators can go on holding their input.
   if (is_loading ? is_old : state.wants_commit()) return true;
