@@ -36,7 +36,10 @@ class DocumentStore {
   // Gives every document that this table may have written, with the id that Sink::append_id() gives
   // or would give it, including all whose writes were acknowledged. A missing index has none. It
   // needs no open() and changes nothing, but after open() it reads where the sink writes.
-  using Visitor = std::function<void(std::string_view id, std::string_view body)>;
+  //
+  // A document is `elsewhere` if it has a routing that the id does not hold, so that a write with
+  // that id may miss it.
+  using Visitor = std::function<void(std::string_view id, std::string_view body, bool elsewhere)>;
   virtual void scan(const Visitor& visit) = 0;
 
   // Whether the destination shows that no other job writes documents like the table's to it. A job

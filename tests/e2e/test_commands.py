@@ -394,3 +394,12 @@ def test_failed_replay_keeps_the_letter(script, make_job, index, proxy):
     job.command("dead-letters", "replay", status=1)
     job.stop()
     assert len(letters(job)) == 1
+
+
+def test_a_removed_lock_file_is_named(script, make_job):
+    job = make_job(script())
+    job.run_once()
+    (job.state_dir / "millrace.lock").unlink()
+    assert "millrace.lock has been removed" in job.run_once(status=1).stderr
+    (job.state_dir / "millrace.lock").touch()
+    job.run_once()

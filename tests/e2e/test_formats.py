@@ -279,3 +279,7 @@ def test_debezium_metadata(make_job, tmp_path):
             "source.properties": source | {"ts_ms": "1000"},
         }
     ]
+
+
+def test_a_tombstone_that_was_printed_as_null_is_skipped(read):
+    assert read("id INT", "debezium-json", '{"op":"c","after":{"id":1}}\nnull\r\n') == [(1,)]

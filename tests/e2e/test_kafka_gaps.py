@@ -222,3 +222,17 @@ def test_a_log_that_was_cut_short_and_grew_again_stops_the_job(own_server, make_
     job.run_once()
     assert [id for id, _ in logged_tuples(job)] == [1, 2, 3, 4]
     assert sorted(control.run_once().stdout.split()) == ["+I[3]", "+I[4]"]
+
+
+@pytest.mark.parametrize("value", ["LAST_VALUE(n) FROM t {} GROUP BY MOD(id, 1)", "n FROM t {}"])
+def test_a_rebuild_keeps_the_order_of_arrival(topic, index, make_job, value):
+    script = f"""CREATE TABLE t {KEYED} {topic.table(DEBEZIUM)};
+        CREATE TABLE sink {KEYED} {index.sink()};
+        INSERT INTO sink SELECT MOD(id, 1), """
+    for id in range(1, 11):
+        change(topic, id, None, id)
+    job = make_job(script + value.format(""))
+    job.run_once()
+    job.write(script + value.format("WHERE id >= 0"))
+    job.command("rebuild")
+    assert index.documents() == {"0": {"id": 0, "n": 10}}

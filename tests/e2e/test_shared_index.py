@@ -126,3 +126,32 @@ def test_check_does_not_publish_another_writers_unfinished_load(feed, index, mak
     index.request("PUT", "_doc/11", THEIRS[0])
     make_job(feed.copy_to(index.sink())).command("check")
     assert index.request("GET", "_count")["count"] == 0
+
+
+def test_repair_does_not_take_a_routed_document_for_a_ghost(feed, index, make_job):
+    job = make_job(feed.copy_to(index.sink()))
+    job.run_once()
+    index.request("PUT", "_doc/11?routing=tenant", THEIRS[0])
+    assert "--unknown-documents keep" in job.command("verify", "--repair", status=1).stderr
+    assert sorted(index.documents()) == ["1", "11", "2"]
+
+
+def test_a_dead_letter_that_was_never_in_the_old_index_does_not_stop_a_rebuild(
+    tmp_path, index, make_job
+):
+    feed = Feed(tmp_path / "texts", "id STRING, name STRING")
+    feed.put({"id": "a", "name": "ours"}, {"id": "", "name": "refused"})
+    job = make_job(feed.copy_to(index.sink()))
+    job.run_once(status=3)
+    index.request("PUT", "_doc/theirs", {"w": 1})
+    job.command("rebuild", "--new-index", status=3)
+    assert sorted(index.documents()) == ["a", "theirs"]
+
+
+def test_a_column_with_a_dot_is_not_taken_for_another_writers_field(tmp_path, index, make_job):
+    feed = Feed(tmp_path / "dots", "id INT, `x.y` STRING")
+    feed.put({"id": 1, "x.y": "ours"})
+    job = make_job(feed.copy_to(index.sink()))
+    assert "Merging" not in job.run_once().stderr
+    index.request("PUT", "_doc/2", {"x.z": "theirs"})
+    assert "Merging" in job.run_once().stderr

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "connectors/search/action_writer.h"
 #include "connectors/search/document_backup.h"
 #include "connectors/search/scroll.h"
@@ -33,10 +34,11 @@ std::string address_of(const Hit& hit, bool routed) {
 class Carrier {
  public:
   Carrier(const SinkParts& sink, const Ownership& ownership, const SinkState& state,
-          const DocumentStore::Keeps& keeps)
+          std::size_t refused, const DocumentStore::Keeps& keeps)
       : sink_(sink),
         ownership_(ownership),
         keeps_(keeps),
+        refused_(refused),
         was_routed_(!state.routing.empty()),
         copy_(state.copy),
         path_("/" + url_encode(copy_)) {
@@ -108,13 +110,24 @@ class Carrier {
                                  [&](auto name) { return !ownership_.owns(name); });
   }
 
+  Error fields_at_risk(const Hit& hit) const {
+    return Error({.cause = fmt::format("Index {} refused {} documents. It lacks \"{}\", whose "
+                                       "other writers' fields would be lost with the old index.",
+                                       copy_, refused_, abbreviate(hit.id)),
+                  .fix = "See them with `millrace dead-letters JOB.sql list`, correct the rows or "
+                         "the script, and run the rebuild again."});
+  }
+
   void write(std::vector<Carried>& documents, const std::vector<StoredDocument>& copies) {
     std::string actions;
     std::size_t count = 0;
     for (std::size_t at = 0; at < documents.size(); ++at) {
       Carried& document = documents[at];
       if (!copies[at].found && !document.whole) {
-        if (!is_kept(*document.hit)) continue;  // Its row has left the result.
+        if (!is_kept(*document.hit)) {
+          if (refused_ > 0 && !document.fields.empty()) throw fields_at_risk(*document.hit);
+          continue;  // Its row has left the result.
+        }
         document = take(*document.hit, /*whole=*/true);
       }
       if (document.fields.empty()) continue;
@@ -135,6 +148,7 @@ class Carrier {
   const SinkParts& sink_;
   const Ownership& ownership_;
   const DocumentStore::Keeps& keeps_;
+  const std::size_t refused_;
   const bool was_routed_;
   const std::string& copy_;
   std::string path_;
@@ -144,8 +158,8 @@ class Carrier {
 }  // namespace
 
 void carry_over(const SinkParts& sink, const Ownership& ownership, const std::string& old,
-                const SinkState& state, const DocumentStore::Keeps& keeps) {
-  Carrier carrier(sink, ownership, state, keeps);
+                const SinkState& state, std::size_t refused, const DocumentStore::Keeps& keeps) {
+  Carrier carrier(sink, ownership, state, refused, keeps);
   scroll_through(sink.settings.connection, sink.stop, old,
                  [&](std::span<const Hit> hits) { carrier.carry(hits); });
 }

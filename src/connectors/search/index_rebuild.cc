@@ -110,15 +110,7 @@ void replace_index(const SinkParts& sink, SinkState state, const IndexDescriptio
     ownership.add_former_column(field.key());
     ours.push_back({field.key()});
   }
-  const bool has_other_fields = !shows_no_other_writer(ours, old.mapping);
-  const bool shared = has_other_fields || keeps;
-  if (has_other_fields && refused > 0) {
-    throw Error({.cause = fmt::format("Index {} refused {} documents, whose other writers' fields "
-                                      "would be lost with the old index.",
-                                      state.copy, refused),
-                 .fix = "See them with `millrace dead-letters JOB.sql list`, correct the rows or "
-                        "the script, and run the rebuild again."});
-  }
+  const bool shared = !shows_no_other_writer(ours, old.mapping) || keeps;
   try {
     if (shared) {
       state.carried = true;
@@ -126,7 +118,7 @@ void replace_index(const SinkParts& sink, SinkState state, const IndexDescriptio
       log::info("Looking for what others wrote. Index {} takes no writes until the rebuild ends.",
                 old.name);
       set_write_block(sink, old.name, true);
-      carry_over(sink, ownership, old.name, state, keeps);
+      carry_over(sink, ownership, old.name, state, refused, keeps);
     }
     if (!swap_in(sink, state.copy, old)) return;
   } catch (const Error&) {

@@ -278,7 +278,14 @@ bool shows_no_other_writer(const Schema& columns, const Json& mapping) {
   // A runtime field keeps a field of the same name out of "properties".
   for (const char* section : {"properties", "runtime"}) {
     for (const auto& field : member(mapping, section).items()) {
-      if (std::ranges::find(columns, field.key(), &Field::name) == columns.end()) return false;
+      if (std::ranges::find(columns, field.key(), &Field::name) != columns.end()) continue;
+      // The server reads dots in a name as a path.
+      Schema within;
+      for (const Field& column : columns) {
+        if (column.name.starts_with(field.key() + "."))
+          within.push_back({column.name.substr(field.key().size() + 1)});
+      }
+      if (within.empty() || !shows_no_other_writer(within, field.value())) return false;
     }
   }
   return true;

@@ -32,7 +32,7 @@ void SearchStore::scan(const Visitor& visit) {
           id.push_back('/');
         }
         id.append(hit.id);
-        visit(id.view(), hit.source);
+        visit(id.view(), hit.source, !settings.routing_column && !hit.routing.empty());
       }
     });
   }

@@ -42,6 +42,7 @@ class ConnectJsonDecoder : public JsonDecoder {
   static constexpr std::size_t kSchemasMax = 256;
 
   void read(std::string_view message, Changes& out) final {
+    if (message == "null") return;  // A tombstone, as Kafka's console consumer prints it.
     // The schema is most of a message and seldom changes, so compare it instead of parsing it.
     if (!prefix_.empty() && message.starts_with(prefix_) && message.ends_with('}')) {
       try {

@@ -264,10 +264,13 @@ class KeylessWriter : public SinkWriter {
 
 }  // namespace
 
+bool shares_ids(const Store& store, std::size_t sink) {
+  return LatestRows::hides_rows(store, Outbox::name(sink, "writer"));
+}
+
 bool ids_depend_on_order(const Store& store, const PlannedSink& sink,
                          std::span<const TableFacts> facts) {
-  if (!is_append_only(*sink.input, facts))
-    return LatestRows::hides_rows(store, Outbox::name(sink.table.id, "writer"));
+  if (!is_append_only(*sink.input, facts)) return shares_ids(store, sink.table.id);
   return sink.table.primary_key.empty() ||
          !is_unique_key(*sink.input, sink.table.primary_key, facts);
 }

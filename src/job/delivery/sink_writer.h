@@ -25,6 +25,9 @@ struct SinkWriterSetup {
 // them in the outbox.
 std::unique_ptr<Operator> make_sink_writer(const SinkWriterSetup& setup);
 
+// Whether, as committed, several live rows of a sink have one document id.
+bool shares_ids(const Store& store, std::size_t sink);
+
 // Whether the same rows, come in another order, would have given other documents than those that
 // `store` holds.
 bool ids_depend_on_order(const Store& store, const PlannedSink& sink,

@@ -37,10 +37,12 @@ IndexCopy::IndexCopy(const std::filesystem::path& directory, std::size_t memory_
                      DocumentStore& index)
     : index_(index),
       store_(directory, memory_bytes / 2),
-      found_(store_, key_prefix(store_.table("found"), 0)) {
+      found_(store_, key_prefix(store_.table("found"), 0)),
+      elsewhere_(store_, key_prefix(store_.table("elsewhere"), 0)) {
   WriteSet writes;
-  index.scan([&](std::string_view id, std::string_view body) {
+  index.scan([&](std::string_view id, std::string_view body, bool elsewhere) {
     ++size_;
+    if (elsewhere) elsewhere_.record(writes, {.id = id});
     found_.record(writes, {.id = id, .row = body});
     if (writes.size_bytes() < std::min(memory_bytes / 2, kCommitBytesMax)) return;
     store_.commit(writes);
@@ -85,7 +87,9 @@ void IndexCopy::compare(const TableDocuments& expected, std::span<const TableDoc
         add(Difference::Kind::Stale, document.id);
       return;
     }
-    const Provenance::Verdict verdict = provenance.judge(document.id);
+    Provenance::Verdict verdict = provenance.judge(document.id);
+    if (verdict == Provenance::Verdict::SetAside && elsewhere_.find(document.id))
+      verdict = Provenance::Verdict::Unknown;
     if (verdict == Provenance::Verdict::Delete) add(Difference::Kind::Extra, document.id);
     if (verdict == Provenance::Verdict::SetAside) add(Difference::Kind::Unwritten, document.id);
     if (verdict == Provenance::Verdict::Unknown) add(Difference::Kind::Unknown, document.id);

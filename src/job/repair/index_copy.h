@@ -54,6 +54,7 @@ class IndexCopy {
   DocumentStore& index_;
   Store store_;
   DocumentList found_;
+  DocumentList elsewhere_;  // Ids alone. See DocumentStore::scan().
   std::size_t size_ = 0;
 };
 

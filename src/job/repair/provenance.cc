@@ -42,10 +42,11 @@ Provenance::Verdict Provenance::for_unwritten(UnknownDocuments choice, bool sole
 
 Error unknown_document_error(std::string_view index, std::string_view id) {
   return Error(
-      {.cause = fmt::format("Another job may write the same columns to {}. It has documents, such "
-                            "as \"{}\", that this job has no record of writing.",
-                            index, abbreviate(id)),
-       .fix = "Run this again with --unknown-documents keep. If no other job's documents are "
+      {.cause = fmt::format(
+           "Another job or program may write the same columns to {}. It has documents, such "
+           "as \"{}\", that this job has no record of writing.",
+           index, abbreviate(id)),
+       .fix = "Run this again with --unknown-documents keep. If no other writer's documents are "
               "wanted there, use --unknown-documents delete."});
 }
 

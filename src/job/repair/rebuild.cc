@@ -13,12 +13,15 @@
 
 #include "base/log.h"
 #include "connectors/document_store.h"
+#include "job/delivery/sink_writer.h"
 #include "job/repair/expected_result.h"
 #include "job/repair/index_copy.h"
 #include "job/repair/set_aside.h"
 #include "job/run/runner.h"
 #include "job/shard_rules.h"
 #include "job/stored/zone_rules.h"
+#include "plan/connector_facts.h"
+#include "plan/history.h"
 
 namespace millrace {
 namespace {
@@ -96,10 +99,11 @@ class Rebuild {
     const std::vector<SourceLayout> layouts = job_.connectors.source_layouts();
     const std::vector<SourceLayout> stored = job_.record().source_layouts();
     const std::vector<SourceTable> tables = job_.record().tables();
+    const bool needs_order = depends_on_order();
     std::vector<bool> afresh(layouts.size());
     for (std::size_t source = 0; source < layouts.size(); ++source) {
       afresh[source] = source >= stored.size() || !stored[source].serves(layouts[source]) ||
-                       !stores_rows(source, tables);
+                       !stores_rows(source, tables) || (needs_order && gives_order_again(source));
       if (!afresh[source]) keep(source, tables);
     }
     if (const auto incomplete = find_incomplete_source(plan_, options_, scratch(), afresh)) {
@@ -110,7 +114,8 @@ class Rebuild {
                *incomplete),
            .fix = "A Kafka table that starts from 'group-offsets', the default, would now start at "
                   "the job's own offsets: set 'scan.startup.mode' = 'earliest-offset'. If its "
-                  "beginning has expired, undo the changes to the script."});
+                  "beginning has expired, undo the changes to the script, or start a job that has "
+                  "no state with `millrace run`."});
     }
 
     begin();
@@ -150,6 +155,28 @@ class Rebuild {
           return table.id < tables.size() && tables[table.id].identity != RowIdentity::AppendOnly &&
                  std::ranges::count(plan_.watermarks, table.id, &SourceWatermark::table) == 0;
         });
+  }
+
+  // Stored rows do not say in which order they came.
+  bool depends_on_order() {
+    return std::ranges::any_of(plan_.sinks, [&](const PlannedSink& sink) {
+      return depends_on_history(plan_, sink) || shares_ids(job_.store(), sink.table.id);
+    });
+  }
+
+  // A log that is whole does, but no database.
+  bool gives_order_again(std::size_t source) {
+    const std::size_t table = job_.connectors.sources[source]->tables().front().id;
+    const ConnectorFacts connector = facts_of_connector(plan_.sources[table].connector);
+    if (connector.captures_database || connector.scans_at_start) return false;
+    std::vector<bool> only(job_.connectors.sources.size());
+    only[source] = true;
+    const auto incomplete = find_incomplete_source(plan_, options_, scratch(), only);
+    if (incomplete)
+      log::warning(
+          "The order in which the rows of {} came is lost, as it does not give them all again.",
+          *incomplete);
+    return !incomplete;
   }
 
   void keep(std::size_t source, const std::vector<SourceTable>& tables) {

@@ -37,6 +37,13 @@ StateDirectory::StateDirectory(fs::path path) : path_(std::move(path)) {
                  .fix = kChooseAnother});
   }
   if (!fs::exists(path_ / kLockFile)) {
+    // A job that is still running would hold the lock of the file that was removed.
+    if (Store::exists(path_) && fs::exists(path_ / kScratch)) {
+      throw Error(
+          {.cause = fmt::format("The lock file {} has been removed.", (path_ / kLockFile).string()),
+           .fix = "Make sure that the job is not running, then create it again as an empty file. "
+                  "It never needs to be removed."});
+    }
     // The job deletes folders in here by name. A fresh volume has only lost+found.
     for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
       const fs::path name = entry.path().filename();
