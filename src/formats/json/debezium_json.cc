@@ -75,7 +75,7 @@ class ConnectJsonDecoder : public JsonDecoder {
   }
 
   void read_wrapped(std::string_view payload, Changes& out) {
-    if (trim(payload) != "null") read_payload(payload, false, out);
+    if (trim(payload) != "null") read_payload(isolate(payload, payload_), false, out);
   }
 
   const Schemas::value_type& find_schema(std::string_view text) {
@@ -94,6 +94,7 @@ class ConnectJsonDecoder : public JsonDecoder {
     describe(schema ? &schema->second : nullptr);
   }
 
+  ByteBuffer payload_;
   Schemas schemas_;
   const Schemas::value_type* schema_ = nullptr;
   std::string prefix_;  // What came before the payload in the last message with `schema_`.

@@ -21,7 +21,7 @@ class JsonDecoder : public Decoder {
   // May throw simdjson_error.
   virtual void read(std::string_view message, Changes& out) = 0;
 
-  // Views into the document last until the next call.
+  // Views into the document last until the next call. `json` is a whole message, or see isolate().
   ondemand::document& parse(std::string_view json);
   // Once the document is read: throws if more follows it.
   void expect_end();
@@ -30,6 +30,10 @@ class JsonDecoder : public Decoder {
   ondemand::parser parser_;
   ondemand::document document_;
 };
+
+// Copies a part of a message that is to be parsed by itself. Given unmatched brackets, the parser
+// takes the byte after its text for a token, and reads out of bounds if that is a comma or bracket.
+std::string_view isolate(std::string_view json, ByteBuffer& copy);
 
 // For the short, fixed names of an envelope.
 inline bool has_name(ondemand::field& field, std::string_view name) {

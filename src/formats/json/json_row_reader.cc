@@ -239,7 +239,8 @@ void JsonRowReader::read_with_image(const SeenKey& key, ondemand::value& value, 
     const std::string_view json = json_of(value);
     append_text_image(image_, key.image, json);
     if (key.node == nullptr) return;
-    ondemand::document document = parser_.iterate(json, json.size() + kMessagePadding);
+    ondemand::document document =
+        parser_.iterate(isolate(json, container_), json.size() + kMessagePadding);
     ondemand::value again = document.get_value();
     return read_cell(*key.node, again, row, out);
   }

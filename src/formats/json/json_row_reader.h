@@ -106,6 +106,7 @@ class JsonRowReader {
   Node root_;
   ByteBuffer image_;
   ondemand::parser parser_;
+  ByteBuffer container_;
   JsonRecording* recording_ = nullptr;  // During read(), if it is active.
 };
 
