@@ -7,10 +7,8 @@
 
 namespace millrace {
 
-// How many keys to give a table's prefetch() at once, just before they are used.
-//
-// A prefetch holds up the processor until its address is translated, which in a large table is most
-// of the cost. Prefetches in a tight loop wait together; those spread among other work do not.
+// How many keys to give a table's prefetch() at once, just before they are used: enough for their
+// waits to overlap, and few enough to stay in the processor's cache.
 constexpr std::size_t kPrefetchedKeys = 64;
 
 // The items that should be prefetched before the one at `at` is used: mostly none.
