@@ -30,6 +30,8 @@ using Clock = std::chrono::steady_clock;
 // librdkafka carries on in a recreated topic without a word, so the topics' ids are checked before
 // a batch is handed over. Small batches wait for the spacing; full ones share a check.
 constexpr std::chrono::milliseconds kCheckSpacing = 20ms;
+// Short, since an empty queue may only mean that a backlog's next fetch is under way.
+constexpr std::chrono::milliseconds kGatherPause = 2ms;
 constexpr std::chrono::milliseconds kBacklogCheckInterval = 200ms;
 constexpr std::chrono::milliseconds kIdleCheckInterval = 2s;
 // An idle job records this often that it is not away.
@@ -141,15 +143,12 @@ class KafkaSource : public Source {
 
   void poll(SourceBatch& out, std::chrono::milliseconds timeout) override {
     keep_alive();
-    const bool drained = gather(out, timeout);
-    if (drained && !out.events.empty()) {
-      context_.stop.sleep_for(
-          std::chrono::ceil<std::chrono::milliseconds>(checked_at_ + kCheckSpacing - Clock::now()));
-      gather(out, 0ms);
-      check_topics(0ms);
-    } else {
-      check_topics(drained ? kIdleCheckInterval : kBacklogCheckInterval);
+    bool drained = gather(out, timeout);
+    while (drained && !out.events.empty() && Clock::now() < checked_at_ + kCheckSpacing &&
+           context_.stop.sleep_for(kGatherPause)) {
+      drained = gather(out, 0ms);
     }
+    check_topics(!drained ? kBacklogCheckInterval : out.events.empty() ? kIdleCheckInterval : 0ms);
     moved_ |= drained && backlog_.empty() && since_caught_up() > kPresenceInterval;
     if (std::exchange(moved_, false)) report(out);
   }
