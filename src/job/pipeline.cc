@@ -19,6 +19,9 @@ using Phase = JobRecord::Phase;
 // From this many on, failures of nine rows in ten are taken for a mistake in the script.
 constexpr std::int64_t kSystematicFailuresMin = 100;
 
+// A commit of fewer costs much more for each.
+constexpr std::size_t kWorthwhileChangesMin = 8192;
+
 std::vector<RowIdentity> identities_of(const std::vector<SourceTable>& tables) {
   std::vector<RowIdentity> identities;
   for (const SourceTable& table : tables) identities.push_back(table.identity);
@@ -194,6 +197,14 @@ void Pipeline::report_dead_letters() {
 bool Pipeline::awaits_sinks() const {
   return std::ranges::all_of(setup_.outlets,
                              [](const auto& outlet) { return outlet->outbox.ready().has_value(); });
+}
+
+bool Pipeline::starves_an_index() const {
+  return may_publish() && std::ranges::any_of(setup_.outlets, [](const auto& outlet) {
+           return outlet->outbox.can_seal() &&
+                  outlet->outbox.unsealed_changes() >= kWorthwhileChangesMin &&
+                  outlet->sink.documents() != nullptr;
+         });
 }
 
 bool Pipeline::drained() const {

@@ -80,6 +80,8 @@ class Pipeline {
   bool drained() const;
   // Whether every sink is still delivering, so that a commit would give none anything new.
   bool awaits_sinks() const;
+  // Whether an index has nothing to do, while enough for a worthwhile commit waits for it.
+  bool starves_an_index() const;
   DeadLetters& dead_letters() { return dead_letters_; }
 
   const Dataflow& dataflow() const { return dataflow_; }

@@ -61,6 +61,7 @@ ByteBuffer& Outbox::begin_changes(WriteSet& writes, std::string_view id) {
     const bool paged = write_sets_++ < (pending() ? kPagedSetsBehindMax : kPagedSetsMax);
     merge_ = paged ? WriteSet::Action::MergePaged : WriteSet::Action::Merge;
   }
+  ++unsealed_changes_;
   begin_key(writes).append(id);
   return writes.begin_value();
 }
@@ -96,7 +97,7 @@ std::optional<Outbox::Generation> Outbox::prepare_commit(
   const std::uint64_t clock_micros = now.time_since_epoch() / std::chrono::microseconds(1);
   sealed_ = {sealed_.number + 1, std::max(sealed_.version + 1, clock_micros)};
   has_unsealed_ = false;
-  write_sets_ = 0;
+  write_sets_ = unsealed_changes_ = 0;
   Store::set_note(writes, name("sealed"), sealed_.pack());
   return sealed_;
 }

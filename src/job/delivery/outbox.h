@@ -47,6 +47,8 @@ class Outbox {
   std::uint64_t next_sequence() { return sequence_++; }
 
   bool can_seal() const { return has_unsealed_ && !pending(); }
+  // Changes to documents, before netting. It leaves out those of an earlier process.
+  std::size_t unsealed_changes() const { return unsealed_changes_; }
   bool drained() const { return !has_unsealed_ && !pending(); }
   // The generation that holds the last write added.
   std::uint64_t newest_generation() const { return sealed_.number + (has_unsealed_ ? 1 : 0); }
@@ -77,6 +79,7 @@ class Outbox {
   std::uint64_t sequence_ = 0;
   bool has_unsealed_ = false;
   bool added_since_commit_ = false;
+  std::size_t unsealed_changes_ = 0;
   std::size_t write_sets_ = 0;  // That have added documents to the open generation.
   std::uint64_t last_write_set_ = 0;
   WriteSet::Action merge_ = WriteSet::Action::Merge;

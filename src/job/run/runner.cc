@@ -241,6 +241,7 @@ bool Runner::epoch_is_over(bool input_waiting) {
   if (now - last_batch_ >= kBacklogPause || std::ranges::all_of(job_.inlets, &Inlet::done))
     backlog_ = false;
   if (state.writing() && !state.spilled()) return false;
+  if (job_.pipeline->starves_an_index()) return true;
   if (job_.pipeline->awaits_sinks() && now - last_commit_ < kBusySinksPause) return false;
   return (!input_waiting && !backlog_) || is_old;
 }
