@@ -21,6 +21,18 @@ struct Write {
   bool removal = false;
 };
 
+// What a sink wants to know of a document when it next writes it. A receipt may be out of date,
+// since a crash loses those of unconfirmed writes, and repeated writes bring none.
+class Receipts {
+ public:
+  virtual ~Receipts() = default;
+
+  // Empty if there is none. It lasts until the next call.
+  virtual std::string_view find(std::string_view id) = 0;
+  // For the unconfirmed write at this place in the shipment. An empty receipt is none.
+  virtual void keep(std::size_t position, std::string_view id, std::string_view receipt) = 0;
+};
+
 // Committed writes that take a sink from one result of the query to a later one. For documents it
 // holds each id at most once, so its writes may go in any order and at the same time. The next
 // shipment starts only when this one is complete. One that was interrupted comes again, from its
@@ -48,6 +60,9 @@ class Shipment {
   // A request with this id got no answer, so it may still land after later ones. The job will
   // write the id again after a quarantine. Call this before retrying.
   virtual void suspect(std::string_view id) = 0;
+
+  // Null if the shipment only repeats earlier writes, or the sink cannot be read back.
+  virtual Receipts* receipts() { return nullptr; }
 
   // Stores `state` for the next open(), atomically with the completion of this shipment.
   virtual void save_on_completion(std::string state) = 0;

@@ -14,6 +14,7 @@ OpenedJob::OpenedJob(const Plan& plan, const JobOptions& options)
       directory_(options.state_directory),
       scratch_(directory_.clear_scratch()),
       store_(std::in_place, directory_.path(), memory.store) {
+  record().upgrade();
   prepare(connectors);
   if (record().fingerprint().empty()) directory_.note_script(options_.script);
 }

@@ -177,6 +177,7 @@ bool Cursor::valid() const {
 std::string_view Cursor::key() const { return impl_->iterator->key().ToStringView(); }
 std::string_view Cursor::value() const { return impl_->iterator->value().ToStringView(); }
 void Cursor::next() { impl_->iterator->Next(); }
+void Cursor::seek(std::string_view key) { impl_->iterator->Seek(key); }
 
 struct Store::Impl {
   void write(WriteSet& writes, Sync sync) {

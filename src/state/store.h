@@ -26,6 +26,8 @@ class Cursor {
   std::string_view key() const;
   std::string_view value() const;
   void next();
+  // To the first key from `key` on, which must have the same prefix.
+  void seek(std::string_view key);
 
  private:
   std::unique_ptr<Impl> impl_;

@@ -48,9 +48,9 @@ COLUMNS = {"id": {"type": "integer"}, "name": {"type": "keyword"}}
     ("mappings", "kind"),
     [
         ({"dynamic": "strict", "properties": COLUMNS}, "index"),
-        ({"dynamic": "strict", "properties": {**COLUMNS, "rating": {"type": "long"}}}, "update"),
-        ({"dynamic": False, "properties": COLUMNS}, "update"),
-        ({"properties": COLUMNS}, "update"),
+        ({"dynamic": "strict", "properties": {**COLUMNS, "rating": {"type": "long"}}}, "create"),
+        ({"dynamic": False, "properties": COLUMNS}, "create"),
+        ({"properties": COLUMNS}, "create"),
     ],
 )
 def test_an_existing_index_is_replaced_only_if_it_can_hold_nothing_else(
@@ -209,7 +209,8 @@ def test_omitted_nulls_still_clear_their_fields(tmp_path, index, make_job):
     assert index.documents() == {"1": {"id": 1, "place": {"x": 3}, "rating": 5}}
 
 
-def test_wide_decimals_stay_exact_when_merged(tmp_path, index, proxy, make_job):
+@pytest.mark.parametrize(("mode", "narrow"), [("merge", "update"), ("auto", "create")])
+def test_wide_decimals_stay_exact_when_merged(tmp_path, index, proxy, make_job, mode, narrow):
     index.request("PUT", "_doc/1", '{\n  "total": 1.5,\n  "theirs": [98765432109876543.21]\n}')
     feed = Feed(tmp_path / "feed", "id INT, total DECIMAL(38, 2)")
     wide = "12345678901234567.89"
@@ -222,10 +223,10 @@ def test_wide_decimals_stay_exact_when_merged(tmp_path, index, proxy, make_job):
         return proxy.forward(request)
 
     proxy.handler = rate_between_read_and_write
-    make_job(feed.copy_to(index.sink({"hosts": proxy.url}))).run_once()
+    make_job(feed.copy_to(index.sink({"hosts": proxy.url, "sink.write-mode": mode}))).run_once()
     assert source_text(index, 1) == f'{{"id":1,"total":{wide},"theirs":[98765432109876543.21]}}'
     assert source_text(index, 2) == f'{{"id":2,"total":{wide},"rating":5}}'
-    assert [action.kind for action in proxy.actions() if action.id == "3"] == ["update"]
+    assert [action.kind for action in proxy.actions() if action.id == "3"] == [narrow]
 
 
 def test_another_jobs_wide_decimals_stay_exact(tmp_path, feed, index, make_job):

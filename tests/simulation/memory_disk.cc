@@ -103,6 +103,11 @@ std::string_view Cursor::key() const { return impl_->range[impl_->at].first; }
 std::string_view Cursor::value() const { return impl_->range[impl_->at].second; }
 void Cursor::next() { ++impl_->at; }
 
+void Cursor::seek(std::string_view key) {
+  const auto is_before = [&](const auto& entry) { return entry.first < key; };
+  impl_->at = std::ranges::partition_point(impl_->range, is_before) - impl_->range.begin();
+}
+
 struct Store::Impl {};
 
 Store::Store(const std::filesystem::path& /*directory*/, std::size_t /*memory_bytes*/,
@@ -119,8 +124,10 @@ bool Store::get(std::string_view key, std::string& value) const {
 }
 
 Cursor Store::scan(std::string_view prefix, std::string_view from, Reuse /*reuse*/) const {
-  return Cursor(std::make_unique<Cursor::Impl>(std::string(prefix).append(from),
-                                               after_prefix(std::string(prefix))));
+  const std::string begin(prefix);
+  Cursor cursor(std::make_unique<Cursor::Impl>(begin, after_prefix(begin)));
+  cursor.seek(std::string(prefix).append(from));
+  return cursor;
 }
 
 Cursor Store::scan_table(TableId table) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 namespace millrace::simulation {
 namespace {
@@ -46,6 +47,8 @@ std::vector<Action> read_actions(std::string_view body) {
     Action& action = actions.emplace_back();
     action.id = static_cast<int>(number_after(line, R"("_id":")").value());
     action.version = number_after(line, R"("external_gte","version":)").value_or(0);
+    action.if_sequence_number = number_after(line, R"("if_seq_no":)");
+    if (line.starts_with(R"({"create")")) action.kind = Action::Kind::Create;
     if (line.starts_with(R"({"update")")) action.kind = Action::Kind::Update;
     if (line.starts_with(R"({"delete")")) {
       action.kind = Action::Kind::Delete;
@@ -58,10 +61,12 @@ std::vector<Action> read_actions(std::string_view body) {
   return actions;
 }
 
-std::string_view item_for(int status) {
+std::string item_for(int status, std::int64_t sequence_number) {
   switch (status) {
     case 200:
-      return R"({"index":{"status":200}})";
+    case 201:
+      return fmt::format(R"({{"index":{{"status":{},"_seq_no":{},"_primary_term":1}}}})", status,
+                         sequence_number);
     case 400:
       return R"({"index":{"status":400,"error":{"type":"mapper_parsing_exception"}}})";
     case 404:
@@ -179,7 +184,7 @@ void SearchServer::land(Exchange& exchange) {
     } else if (status == 503) {  // The shard may still have taken it.
       land_late({{action}, exchange.number});
     }
-    body.append(item_for(status)).push_back(',');
+    body.append(item_for(status, entries_[action.id].sequence_number)).push_back(',');
   }
   body.back() = ']';
   exchange.response = {Outcome::Answered, 200, body + "}", {}, exchange.response.repeated};
@@ -191,7 +196,16 @@ int SearchServer::apply(const Action& action, const Exchange& exchange) {
     entry.version = 0;
     entry.forgotten = true;
   }
+  if (has_other_writer && entry.document && world().chance(5)) {
+    entry.has_others_field = true;
+    entry.sequence_number = writes_++;
+  }
   if (action.version != 0 && action.version < entry.version) return 409;
+  if (action.kind == Action::Kind::Create && entry.document) return 409;
+  if (action.if_sequence_number) {
+    if (!entry.document || action.if_sequence_number != entry.sequence_number) return 409;
+    world().count("own document replaced");
+  }
   std::optional<Document> document = action.document();
   if (action.kind == Action::Kind::Update && entry.document)
     document = {action.a.value_or(entry.document->a), action.b.value_or(entry.document->b)};
@@ -207,12 +221,15 @@ int SearchServer::apply(const Action& action, const Exchange& exchange) {
   }
   if (exchange.number >= entry.request) entry.forgotten = false;
   if (!exchange.late && writes_whole_documents) entry.disturbed = false;
-  const bool missed = !document && !entry.document;
-  entry.document = document;
+  if (entry.has_others_field && action.kind == Action::Kind::Index)
+    throw Violation(fmt::format("Another writer's field of {} was erased", action.id));
+  entry.has_others_field &= document.has_value();
+  const bool existed = std::exchange(entry.document, document).has_value();
+  entry.sequence_number = writes_++;
   entry.version = action.version != 0 ? action.version : entry.version + 1;
   entry.written_at = world().now;
   entry.request = std::max(entry.request, exchange.number);
-  return missed ? 404 : 200;
+  return existed ? 200 : document ? 201 : 404;
 }
 
 }  // namespace millrace::simulation

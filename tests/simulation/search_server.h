@@ -13,12 +13,13 @@ namespace millrace::simulation {
 
 // One line or two of a bulk request.
 struct Action {
-  enum class Kind { Index, Update, Delete };
+  enum class Kind { Index, Create, Update, Delete };
 
   Kind kind = Kind::Index;
   int id = 0;
   std::int64_t version = 0;  // External, or 0.
-  std::optional<int> a;      // Empty if the action leaves the field out.
+  std::optional<std::int64_t> if_sequence_number;
+  std::optional<int> a;  // Empty if the action leaves the field out.
   std::optional<int> b;
 
   std::optional<Document> document() const;
@@ -63,6 +64,7 @@ class SearchServer {
   int fault_percent = 0;
   bool refuses_value = false;
   bool writes_whole_documents = true;
+  bool has_other_writer = false;  // Who adds a field to a document now and then.
   std::function<void(const Action&)> on_sent;
   std::function<void()> on_wait;  // What the job's other threads do meanwhile.
 
@@ -71,6 +73,8 @@ class SearchServer {
     std::optional<Document> document;
     std::int64_t version = 0;
     milliseconds written_at{};
+    std::int64_t sequence_number = 0;
+    bool has_others_field = false;
     std::int64_t request = 0;
     bool disturbed = false;
     bool forgotten = false;  // The newest request's version, even if an older one has come since.
@@ -84,6 +88,7 @@ class SearchServer {
   std::array<Entry, kOrders> entries_;
   std::vector<std::shared_ptr<Exchange>> under_way_;
   std::int64_t requests_ = 0;
+  std::int64_t writes_ = 0;
   std::string meta_ = R"({"_meta":{}})";
 };
 

@@ -21,8 +21,7 @@ T pick(std::initializer_list<T> choices) {
   return choices.begin()[world().below(static_cast<int>(choices.size()))];
 }
 
-const Plan& random_plan(const Query& query) {
-  const char* mode = query.shares_documents ? "auto" : pick({"replace", "merge"});
+const Plan& random_plan(const Query& query, std::string_view mode) {
   const std::string script = write_script(
       query, fmt::format("'sink.write-mode' = '{}', 'sink.bulk-flush.max-actions' = '{}'", mode,
                          pick({4, 1000})));
@@ -77,6 +76,7 @@ class SimulatedJob {
     server_.fault_percent = pick({0, 10, 30});
     server_.writes_whole_documents = !query_.shares_documents;
     server_.refuses_value = !query_.shares_documents && world().chance(50);
+    server_.has_other_writer = write_mode_ != "replace";
     server_.on_sent = [this](const Action& action) { promises_.check_sent(action); };
     server_.on_wait = [this] {
       while (world().chance(50) && !world().crashed) step_engine();
@@ -222,7 +222,9 @@ class SimulatedJob {
   std::size_t dead_letters() const { return process_->outlets[0]->delivery.writes_rejected(); }
 
   const Query& query_ = queries()[world().below(static_cast<int>(queries().size()))];
-  const Plan& plan_ = random_plan(query_);
+  const std::string_view write_mode_ =
+      query_.shares_documents ? "auto" : pick({"replace", "merge", "auto"});
+  const Plan& plan_ = random_plan(query_, write_mode_);
   const History history_{plan_, query_};
   // With the least, most transactions spill and most rows are evicted.
   const std::size_t memory_bytes_ = pick({4 << 10, 32 << 10, 256 << 10, 256 << 10});

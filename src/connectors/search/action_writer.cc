@@ -188,9 +188,9 @@ std::string_view ActionWriter::begin_action(ByteBuffer& out, const Write& write,
   }
   if (stored && stored->found) {
     out.append(R"(,"if_seq_no":)");
-    format_integer(out, stored->sequence_number);
+    format_integer(out, stored->stamp.sequence_number);
     out.append(R"(,"if_primary_term":)");
-    format_integer(out, stored->primary_term);
+    format_integer(out, stored->stamp.primary_term);
   } else if (method.replace && method.version != 0) {
     out.append(R"(,"version_type":"external_gte","version":)");
     format_integer(out, static_cast<std::int64_t>(method.version));

@@ -27,9 +27,10 @@ void append_routing(ByteBuffer& out, std::string_view text);
 // How actions are written.
 struct Method {
   bool replace = false;
-  bool scripts = true;  // Whether the server runs Painless for us.
-  bool typed = false;   // Whether the server wants a mapping type.
-  bool exact = false;   // Whether another job's numbers may be too wide for a double.
+  bool scripts = true;   // Whether the server runs Painless for us.
+  bool typed = false;    // Whether the server wants a mapping type.
+  bool exact = false;    // Whether another job's numbers may be too wide for a double.
+  bool assumes = false;  // See Assumptions.
   std::uint64_t version = 0;
 
   bool operator==(const Method&) const = default;

@@ -138,11 +138,12 @@ class Carrier {
     if (count == 0) return;
     // The documents have been through the index's ingest pipeline already.
     HttpResponse response = sink_.cluster.call("POST", path_ + "/_bulk?pipeline=_none", actions);
-    const auto failures = read_bulk_reply(response.body, count);
-    if (failures && failures->empty()) return;
-    throw Error({.cause = fmt::format("Cannot copy other writers' fields to index {}: {}.", copy_,
-                                      failures ? failures->front().error.text : describe(response)),
-                 .fix = "Remove that cause, and run the rebuild again."});
+    const auto reply = read_bulk_reply(response.body, count);
+    if (reply && reply->failures.empty()) return;
+    throw Error(
+        {.cause = fmt::format("Cannot copy other writers' fields to index {}: {}.", copy_,
+                              reply ? reply->failures.front().error.text : describe(response)),
+         .fix = "Remove that cause, and run the rebuild again."});
   }
 
   const SinkParts& sink_;

@@ -16,6 +16,8 @@ constexpr auto kPatience = 10s;
 constexpr auto kWarningInterval = 30s;
 // Uploads advance only between steps of encoding.
 constexpr std::size_t kWritesPerStep = 512;
+// A shard works on a request with one thread, so a shipment starts with several of this size.
+constexpr std::size_t kFirstActionsMax = 1024;
 
 struct Batch {
   WriteList writes;
@@ -40,7 +42,8 @@ bool lacks_scripting(const ServerError& error) {
 // among the held rejections.
 class Delivery {
  public:
-  Delivery(Destination& destination, Shipment& shipment) : to_(destination), shipment_(shipment) {}
+  Delivery(Destination& destination, Shipment& shipment)
+      : to_(destination), shipment_(shipment), receipts_(shipment.receipts()) {}
 
   void run() {
     while (true) {
@@ -49,7 +52,9 @@ class Delivery {
       if (flying_.empty() && stalled_) throw outage();
       if (exhausted_ && filling_.writes.empty() && retries_.empty() && flying_.empty()) break;
       if (auto finished = to_.cluster.wait(idle_time())) {
-        settle(std::move(flying_.extract(finished->ticket).mapped()), finished->response);
+        Batch batch = std::move(flying_.extract(finished->ticket).mapped());
+        settle(batch, finished->response);
+        spare_ = std::move(batch);
       }
       confirm();
       // Held rejections keep later writes unconfirmed, which must not close the window for good.
@@ -72,17 +77,25 @@ class Delivery {
             .scripts = to_.runs_scripts,
             .typed = to_.indices.server().has_mapping_types(),
             .exact = to_.indices.has_others_wide_decimals(),
+            .assumes = receipts_ != nullptr && to_.indices.may_assume(),
             .version = batch.unversioned ? 0 : shipment_.version()};
+  }
+
+  BulkLimits filling_limits() const {
+    BulkLimits limits = to_.throttle.limits();
+    if (batches_filled_ < limits.requests)
+      limits.actions = std::min(limits.actions, kFirstActionsMax);
+    return limits;
   }
 
   bool has_room(const BulkLimits& limits) const {
     return filling_.writes.size() < limits.actions && filling_.body.size() < limits.bytes &&
            read_ - confirmed_ < Shipment::kUnconfirmedMax;
   }
-  bool can_fill() const { return !exhausted_ && has_room(to_.throttle.limits()); }
+  bool can_fill() const { return !exhausted_ && has_room(filling_limits()); }
 
   void fill() {
-    const BulkLimits limits = to_.throttle.limits();
+    const BulkLimits limits = filling_limits();
     const Method how = method(filling_);
     if (filling_.writes.empty()) filling_.encoded_with = how;
     if (filling_.encoded_with != how) filling_.encoded_with.reset();
@@ -91,15 +104,37 @@ class Delivery {
       exhausted_ = !write;
       if (exhausted_) return;
       std::string fault = to_.actions.address_fault(*write);
-      if (fault.empty()) fault = to_.actions.append(filling_.body, *write, how);
-      if (fault.empty()) {
-        filling_.writes.add(*write, read_);
-        if (to_.actions.must_read(*write, how)) filling_.encoded_with.reset();
-      } else if (!write->removal) {  // There is nothing to remove at an impossible address.
+      if (fault.empty()) fault = add_to_filling(*write, how);
+      if (!fault.empty() &&
+          !write->removal) {  // There is nothing to remove at an impossible address.
         to_.rejections.reject_now(shipment_, *write, fault);
       }
       ++read_;
     }
+  }
+
+  // Returns why the write cannot be encoded, or empty.
+  std::string add_to_filling(const Write& write, const Method& how) {
+    const std::optional<Stamp> assumed =
+        how.assumes ? to_.assumptions.make(*receipts_, write, read_) : std::nullopt;
+    std::string fault = to_.actions.append(filling_.body, write, how, as_stored(assumed));
+    if (!fault.empty()) return fault;
+    filling_.writes.add(write, read_, assumed);
+    if (!assumed && to_.actions.must_read(write, how)) filling_.encoded_with.reset();
+    return {};
+  }
+
+  // It lasts until the next call.
+  const StoredDocument* as_stored(const std::optional<Stamp>& assumed) {
+    if (!assumed) return nullptr;
+    assumed_.found = assumed->exists();
+    assumed_.stamp = *assumed;
+    return &assumed_;
+  }
+
+  bool must_read(const WriteList& writes, std::size_t index, const Method& how) const {
+    return !(how.assumes && writes.assumed(index)) &&
+           to_.actions.must_read(writes.write(index), how);
   }
 
   bool can_launch() const {
@@ -116,7 +151,7 @@ class Delivery {
   }
 
   void launch_next() {
-    Batch batch = retries_.empty() ? std::exchange(filling_, {}) : take_retry();
+    Batch batch = retries_.empty() ? take_filling() : take_retry();
     try {
       if (to_.indices.has_claims_to_withdraw()) to_.indices.withdraw_claims();
       drop_removals_in(to_.indices.check(index_uses(batch)), batch);
@@ -126,10 +161,19 @@ class Delivery {
       if (error.details().retry == Retry::Never) throw;
       return retry_later(std::move(batch), error.details().cause);
     }
-    const std::string target =
+    std::string target =
         to_.actions.path(method(batch)) + "/_bulk?filter_path=items.%2A.status%2Citems.%2A.error";
+    if (method(batch).assumes) target += "%2Citems.%2A._seq_no%2Citems.%2A._primary_term";
     const std::uint64_t ticket = to_.cluster.start_bulk(target, batch.body.view());
     flying_.emplace(ticket, std::move(batch));
+  }
+
+  Batch take_filling() {
+    ++batches_filled_;
+    spare_.writes.clear();
+    spare_.body.clear();
+    return std::exchange(filling_,
+                         {.writes = std::move(spare_.writes), .body = std::move(spare_.body)});
   }
 
   Batch take_retry() {
@@ -185,10 +229,12 @@ class Delivery {
     WriteList needed;
     for (std::size_t at = 0; at < batch.writes.size(); ++at) {
       const Write write = batch.writes.write(at);
-      const StoredDocument* old = to_.actions.must_read(write, how) ? &*next_stored++ : nullptr;
+      const std::optional<Stamp> assumed = how.assumes ? batch.writes.assumed(at) : std::nullopt;
+      const StoredDocument* old =
+          must_read(batch.writes, at, how) ? &*next_stored++ : as_stored(assumed);
       if (old && to_.actions.is_needless(write, *old)) continue;
       MILLRACE_ASSERT(to_.actions.append(batch.body, write, how, old).empty());
-      needed.add_from(batch.writes, at);
+      needed.add(write, batch.writes.position(at), assumed);
     }
     batch.writes = std::move(needed);
     batch.encoded_with = how;
@@ -198,7 +244,7 @@ class Delivery {
     ByteBuffer request;
     std::size_t count = 0;
     for (std::size_t at = 0; at < batch.writes.size(); ++at) {
-      if (!to_.actions.must_read(batch.writes.write(at), how)) continue;
+      if (!must_read(batch.writes, at, how)) continue;
       request.append(count++ == 0 ? R"({"docs":[)" : "},");
       to_.actions.open_address(request, batch.writes.write(at), how);
     }
@@ -216,11 +262,16 @@ class Delivery {
                  .retry = forbidden ? Retry::Never : Retry::Later});
   }
 
-  void settle(Batch batch, HttpResponse& response) {
+  // May move from `batch`.
+  void settle(Batch& batch, HttpResponse& response) {
     if (response.repeated) suspect_all(batch);
     if (response.ok()) {
-      if (const auto failures = read_bulk_reply(response.body, batch.writes.size())) {
-        return settle_actions(batch, *failures);
+      if (const auto reply = read_bulk_reply(response.body, batch.writes.size())) {
+        if (batch.encoded_with->assumes) {
+          for (const AppliedAction& applied : reply->applied)
+            to_.assumptions.note_applied(*receipts_, batch.writes, applied);
+        }
+        return settle_actions(batch, reply->failures);
       }
     }
     if (response.ok() || response.status >= 500 ||
@@ -244,9 +295,13 @@ class Delivery {
     Batch again{.unversioned = batch.unversioned};
     Batch outranked{.unversioned = true};
     std::string trouble;
-    for (const auto& [index, status, error] : failures) {
+    for (const FailedAction& failure : failures) {
+      const auto& [index, status, error] = failure;
       if (status >= 500) shipment_.suspect(batch.writes.write(index).id);
-      if (status == 409 && !batch.unversioned) {
+      if (batch.writes.assumed(index) && !may_pass(status, error)) {
+        to_.assumptions.note_failed(*receipts_, batch.writes, failure);
+        outranked.writes.add(batch.writes.write(index), batch.writes.position(index));
+      } else if (status == 409 && !batch.unversioned) {
         // We never sent a higher version, and a conditional action lost a race: either way our
         // content is not there.
         outranked.writes.add_from(batch.writes, index);
@@ -326,10 +381,14 @@ class Delivery {
 
   Destination& to_;
   Shipment& shipment_;
+  Receipts* const receipts_;
+  StoredDocument assumed_;
+  std::size_t batches_filled_ = 0;
   std::size_t read_ = 0;
   std::size_t confirmed_ = 0;
   bool exhausted_ = false;
   Batch filling_;
+  Batch spare_;  // Only for its memory.
   std::deque<Batch> retries_;
   std::map<std::uint64_t, Batch> flying_;
   std::optional<Clock::time_point> trouble_since_;

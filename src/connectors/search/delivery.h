@@ -1,6 +1,7 @@
 #pragma once
 
 #include "connectors/search/action_writer.h"
+#include "connectors/search/assumptions.h"
 #include "connectors/search/cluster.h"
 #include "connectors/search/index_watch.h"
 #include "connectors/search/rejections.h"
@@ -17,6 +18,7 @@ struct Destination {
   IndexWatch& indices;
   Throttle throttle{settings.limits};
   Rejections rejections{settings};
+  Assumptions assumptions;
   bool runs_scripts = true;
   Throttle::Clock::time_point quiet_until;  // Spaces out warnings.
 };

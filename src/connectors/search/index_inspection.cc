@@ -52,10 +52,10 @@ void IndexWatch::inspect_mapping(const std::string& name, const Json& mapping) {
 void IndexWatch::inspect_write_mode(const std::string& name, const Json& mapping) {
   if (wants_claim() && !is_claimed_alike(mapping) && !is_strict(mapping) &&
       shows_no_other_writer(columns_, mapping)) {
-    warn(
-        fmt::format("This job did not create index {}, so it merges into documents. If nothing "
-                    "else writes to them, 'sink.write-mode' = 'replace' is faster.",
-                    name));
+    warn(fmt::format(
+        "This job did not create index {}, so it merges into documents that were "
+        "there before. If nothing else writes to them, 'sink.write-mode' = 'replace' is faster.",
+        name));
   }
 }
 

@@ -37,8 +37,8 @@ IndexWatch::IndexWatch(const TableSpec& table, Settings& settings, const Connect
       columns_(columns_to_map(table, siblings)),
       marks_(table, context),
       style_{.iso_timestamps = settings.json.iso_timestamps},
-      may_replace_(settings.write_mode == WriteMode::Replace ||
-                   (settings.write_mode == WriteMode::Auto && siblings.empty())) {}
+      picks_method_(settings.write_mode == WriteMode::Auto && siblings.empty()),
+      may_replace_(picks_method_ || settings.write_mode == WriteMode::Replace) {}
 
 void IndexWatch::open(const std::string& state, std::function<void(const std::string&)> save) {
   save_ = std::move(save);

@@ -47,6 +47,10 @@ class IndexWatch {
 
   // As of the last check.
   bool may_replace() const { return may_replace_; }
+  // Stamps mean nothing in another index, and a blind user would not notice one.
+  bool may_assume() const {
+    return picks_method_ && !may_replace_ && !blind_ && server().takes_stamps();
+  }
   bool has_others_wide_decimals() const { return has_others_wide_decimals_; }
   const ServerVersion& server() const { return style_.server; }
 
@@ -111,6 +115,7 @@ class IndexWatch {
   MappingStyle style_;
   std::function<void(const std::string&)> save_;
 
+  const bool picks_method_;
   bool may_replace_;
   bool blind_ = false;  // The user may not read mappings.
   bool has_others_wide_decimals_ = false;

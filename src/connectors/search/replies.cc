@@ -44,6 +44,13 @@ simdjson::padded_string_view pad(std::string& body) {
   return simdjson::padded_string_view(body.data(), body.size(), body.capacity());
 }
 
+Stamp read_stamp(dom::element result) {
+  Stamp stamp;
+  const bool is_whole = result["_seq_no"].get(stamp.sequence_number) == simdjson::SUCCESS &&
+                        result["_primary_term"].get(stamp.primary_term) == simdjson::SUCCESS;
+  return is_whole ? stamp : Stamp{};
+}
+
 // Values are copied as text, because parsing would round wide numbers.
 std::string other_fields(ondemand::object source, std::span<const std::string> columns) {
   ByteBuffer fields;
@@ -63,9 +70,9 @@ std::optional<StoredDocument> read_stored_document(ondemand::object reply,
   for (ondemand::field field : reply) {
     const std::string_view name = field.unescaped_key();
     if (name == "_seq_no") {
-      document.sequence_number = field.value().get_int64();
+      document.stamp.sequence_number = field.value().get_int64();
     } else if (name == "_primary_term") {
-      document.primary_term = field.value().get_int64();
+      document.stamp.primary_term = field.value().get_int64();
     } else if (name == "_routing") {
       document.routing = field.value().get_string().value();
     } else if (name == "found" && !field.value().get_bool().value()) {
@@ -106,23 +113,26 @@ std::optional<ServerVersion> read_server_version(std::string_view body) {
   return ServerVersion{text_at(version["distribution"]) == "opensearch", static_cast<int>(*major)};
 }
 
-std::optional<std::vector<FailedAction>> read_bulk_reply(std::string& body, std::size_t count) try {
+std::optional<BulkReply> read_bulk_reply(std::string& body, std::size_t count) try {
   thread_local dom::parser parser;
   const simdjson::padded_string_view padded = pad(body);
-  std::vector<FailedAction> failures;
+  BulkReply reply;
+  reply.applied.reserve(count);
   std::size_t index = 0;
   for (const dom::object item : parser.parse(padded.data(), padded.size(), false)["items"]) {
     if (item.size() != 1) return std::nullopt;
     const auto [action, result] = *item.begin();
     const auto status = static_cast<int>(result["status"].get_int64());
     if (dom::element error; result["error"].get(error) == simdjson::SUCCESS) {
-      failures.push_back({index, status, read_error(error)});
+      reply.failures.push_back({index, status, read_error(error)});
     } else if (status / 100 != 2 && (status != 404 || action != "delete")) {
-      failures.push_back({index, status, {.text = "status " + std::to_string(status)}});
+      reply.failures.push_back({index, status, {.text = "status " + std::to_string(status)}});
+    } else {
+      reply.applied.push_back({index, status == 201, read_stamp(result)});
     }
     ++index;
   }
-  return index == count ? std::optional(std::move(failures)) : std::nullopt;
+  return index == count ? std::optional(std::move(reply)) : std::nullopt;
 } catch (const simdjson::simdjson_error&) {
   return std::nullopt;
 }

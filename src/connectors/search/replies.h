@@ -26,9 +26,24 @@ struct ServerVersion {
   int major = 0;
 
   bool has_mapping_types() const { return !opensearch && major < 7; }
+  bool takes_stamps() const { return opensearch || major >= 7; }
 };
 
 std::optional<ServerVersion> read_server_version(std::string_view body);
+
+// Tells one write to an index from all others. The default is that of a document that is absent.
+struct Stamp {
+  std::int64_t sequence_number = 0;
+  std::int64_t primary_term = 0;
+
+  bool exists() const { return primary_term > 0 && sequence_number >= 0; }
+};
+
+struct AppliedAction {
+  std::size_t index = 0;  // Its place in the request.
+  bool created = false;
+  Stamp stamp;  // If the request asked for it, and the server gives one.
+};
 
 struct FailedAction {
   std::size_t index = 0;  // Its place in the request.
@@ -36,16 +51,20 @@ struct FailedAction {
   ServerError error;
 };
 
+struct BulkReply {
+  std::vector<AppliedAction> applied;
+  std::vector<FailedAction> failures;
+};
+
 // Reads the status of each of `count` actions. Deleting a missing document is no failure.
-std::optional<std::vector<FailedAction>> read_bulk_reply(std::string& body, std::size_t count);
+std::optional<BulkReply> read_bulk_reply(std::string& body, std::size_t count);
 
 // Appends `,"name":value` on one line, as a bulk request needs it.
 void append_member(ByteBuffer& out, std::string_view name, std::string_view value);
 
 struct StoredDocument {
   bool found = false;
-  std::int64_t sequence_number = 0;
-  std::int64_t primary_term = 0;
+  Stamp stamp;
   std::string routing;
   std::string other_fields;  // `,"name":value` for each, with the value as it was written.
 };

@@ -7,7 +7,8 @@
 // That leaves requests that got no answer and land late. Replacing actions carry the shipment's
 // version, so the server refuses a late one, except that it forgets the version of a deleted
 // document after a minute. Updates cannot carry a version at all. Therefore each id of such a
-// request is reported, and the job writes it again after a quarantine.
+// request is reported, and the job writes it again after a quarantine. That also covers the
+// conditional actions of assumptions.h, which may create a document that has since been deleted.
 //
 // A write creates a missing index, and answers do not say which index took it. So the index's UUID
 // is stored, and compared before each request, while idle, and at the end.

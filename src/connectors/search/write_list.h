@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "base/byte_buffer.h"
+#include "connectors/search/replies.h"
 #include "connectors/sink.h"
 
 namespace millrace::search {
@@ -22,13 +24,23 @@ class WriteList {
   // Its place in the shipment.
   std::size_t position(std::size_t index) const { return entries_[index].position; }
 
-  void add(const Write& added, std::size_t place) {
-    entries_.push_back({place, bytes_.size(), added.id.size(), added.row.size(), added.removal});
+  // See Assumptions.
+  const std::optional<Stamp>& assumed(std::size_t index) const { return entries_[index].assumed; }
+
+  void add(const Write& added, std::size_t place, const std::optional<Stamp>& assumption = {}) {
+    entries_.push_back(
+        {place, bytes_.size(), added.id.size(), added.row.size(), added.removal, assumption});
     bytes_.append(added.id);
     bytes_.append(added.row);
   }
   void add_from(const WriteList& other, std::size_t index) {
-    add(other.write(index), other.position(index));
+    add(other.write(index), other.position(index), other.assumed(index));
+  }
+
+  // Keeps the memory.
+  void clear() {
+    bytes_.clear();
+    entries_.clear();
   }
 
  private:
@@ -38,6 +50,7 @@ class WriteList {
     std::size_t id_size;
     std::size_t row_size;
     bool removal;
+    std::optional<Stamp> assumed;
   };
 
   ByteBuffer bytes_;

@@ -6,6 +6,7 @@
 #include "connectors/document_store.h"
 #include "connectors/search/search_sink.h"
 #include "job/delivery/outbox_reader.h"
+#include "job/delivery/stored_receipts.h"
 
 namespace millrace {
 
@@ -49,7 +50,12 @@ class Delivery::GenerationShipment : public TrackedShipment {
       : TrackedShipment(delivery, generation.version),
         reader(delivery.store_, delivery.outbox_.prefix(generation.number), delivery.sink_.kind(),
                delivery.store_.note(delivery.outbox_.name("bookmark")).value_or("")),
-        ahead_(reader.next()) {}
+        ahead_(reader.next()) {
+    if (!delivery.delivered_) return;
+    const bool fills = generation.number == 1 && delivery.delivered_->empty();
+    recorder_.emplace(*delivery.delivered_, fills);
+    receipts_.emplace(*delivery.receipts_, fills);
+  }
 
   bool empty() const { return !ahead_; }
 
@@ -59,16 +65,25 @@ class Delivery::GenerationShipment : public TrackedShipment {
     ++given;
     delivery_.rejections_.supersede(delivery_.records_, *write);
     delivery_.quarantine_.observe(delivery_.records_, *write);
-    if (delivery_.delivered_) delivery_.delivered_->record(delivery_.records_, *write);
+    if (recorder_) recorder_->record(delivery_.records_, *write);
     delivery_.watch_.observe(write->id);
     if (given <= delivery_.inherited_suspects_) suspect(write->id);
     return delivery_.to_send(*write);
   }
 
+  Receipts* receipts() override { return receipts_ ? &*receipts_ : nullptr; }
+
   void confirm(std::size_t count) override {
+    record_through(count);
     Store::set_note(delivery_.records_, delivery_.outbox_.name("bookmark"), reader.bookmark(count));
     delivery_.save_records();
     count_as_delivered(count);
+  }
+
+  void record_through(std::size_t count) {
+    if (!recorder_) return;
+    recorder_->flush(delivery_.records_);
+    receipts_->confirm(delivery_.records_, count);
   }
 
   void count_as_delivered(std::size_t count) {
@@ -81,6 +96,8 @@ class Delivery::GenerationShipment : public TrackedShipment {
 
  private:
   std::optional<Write> ahead_;
+  std::optional<DocumentList::Recorder> recorder_;
+  std::optional<StoredReceipts> receipts_;
   std::size_t confirmed_ = 0;
 };
 
@@ -135,7 +152,9 @@ Delivery::Delivery(Store& store, Outbox& outbox, Sink& sink, const TableSpec& ta
       rejections_(store, outbox.name(""), table, sink.kind()),
       inherited_suspects_(
           outbox.ready() && sink.kind() == SinkKind::Documents ? Shipment::kUnconfirmedMax : 0) {
-  if (sink.documents() != nullptr) delivered_.emplace(DocumentList::delivered(store, table.id));
+  if (sink.documents() == nullptr) return;
+  delivered_.emplace(DocumentList::delivered(store, table.id));
+  receipts_.emplace(DocumentList::receipts(store, table.id));
 }
 
 void Delivery::share_documents_with(Delivery& earlier) {
@@ -166,6 +185,9 @@ void Delivery::open() {
 }
 
 void Delivery::open_for_rebuild(bool new_index) {
+  // The sink may go on to another index, of which they say nothing.
+  receipts_->clear(records_);
+  save_records();
   save_state(sink_.documents()->begin_rebuild(store_.note(state_note_).value_or(""), new_index));
   open();
 }
@@ -203,8 +225,10 @@ void Delivery::repeat_due() {
 
 void Delivery::deliver(const Outbox::Generation& generation,
                        const std::function<void(Shipment&)>& send) {
+  save_records();  // Those of an attempt that failed, which the next must see.
   GenerationShipment shipment(*this, generation);
   if (!shipment.empty()) send(shipment);
+  shipment.record_through(shipment.given);
   shipment.reader.erase(records_);
   Store::set_note(records_, outbox_.name("bookmark"), "");
   Store::set_note(records_, outbox_.name("delivered"), generation.pack());
@@ -241,12 +265,12 @@ void Delivery::repeat(const IdTable& stored_writes, const std::vector<std::strin
 
 void Delivery::resend(std::span<const std::string> ids) {
   const auto turn = take_turn();
-  std::optional<std::string> row;
+  DocumentList::Finder delivered(*delivered_);
   auto id = ids.begin();
   send_extra([&]() -> std::optional<Write> {
     if (id == ids.end()) return std::nullopt;
-    row = delivered_->find(*id);
-    return Write{.id = *id++, .row = row ? Row(*row) : Row(), .removal = !row};
+    const std::optional<Row> row = delivered.find(*id);
+    return Write{.id = *id++, .row = row.value_or(""), .removal = !row};
   });
   save_records();
 }

@@ -83,6 +83,7 @@ class Delivery {
   Quarantine quarantine_;
   Rejections rejections_;
   std::optional<DocumentList> delivered_;
+  std::optional<DocumentList> receipts_;
   std::shared_ptr<SharedDocuments> shared_;  // Null unless other tables write to the index.
   WriteWatch watch_;
   // How many of the next writes the process before this one may have had under way.

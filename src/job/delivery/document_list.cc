@@ -4,27 +4,117 @@
 #include "state/row_changes.h"
 
 namespace millrace {
+namespace {
+
+// A cursor is far cheaper for each of many ids, but may first have to pass any number of erased
+// keys.
+constexpr std::size_t kLookupsBeforeCursor = 1024;
+
+}  // namespace
+
+DocumentList::DocumentList(Store& store, std::string_view table_name)
+    : DocumentList(store, store.table(table_name)) {}
 
 DocumentList DocumentList::delivered(Store& store, std::size_t sink) {
-  return {store, key_prefix(store.table(Outbox::name(sink, "delivered documents")), 0)};
+  return {store, Outbox::name(sink, "delivered documents")};
 }
 
-void DocumentList::record(WriteSet& writes, const Write& write) const {
+DocumentList DocumentList::receipts(Store& store, std::size_t sink) {
+  return {store, Outbox::name(sink, "receipts")};
+}
+
+DocumentList DocumentList::of_generation(const Store& store, std::string prefix) {
+  return {store, std::move(prefix), ""};
+}
+
+bool DocumentList::empty() const {
+  return !store_.scan(entries_).valid() && !store_.scan(pages_).valid();
+}
+
+void DocumentList::add(WriteSet& writes, std::string_view id, Row row) const {
+  put_entry(writes, id, row, 1);
+}
+
+void DocumentList::clear(WriteSet& writes) const {
+  writes.erase_range(entries_, after_prefix(pages_));
+}
+
+std::optional<std::string> DocumentList::find(std::string_view id) const {
+  return std::optional<std::string>(Finder(*this).find(id));
+}
+
+void DocumentList::put_entry(WriteSet& writes, std::string_view id, Row row, Weight weight) const {
   ByteBuffer& key = writes.begin_key();
-  key.append(prefix_);
-  key.append(write.id);
-  if (write.removal) return writes.finish(WriteSet::Action::Erase);
+  key.append(entries_);
+  key.append(id);
   thread_local ByteBuffer changes;
   changes.clear();
-  append_row_change(changes, write.row, 1);
+  append_row_change(changes, row, weight);
   append_first_of_page(writes.begin_value(), changes.view());
   writes.finish_value(WriteSet::Action::Put);
 }
 
-std::optional<std::string> DocumentList::find(std::string_view id) const {
-  std::string page;
-  if (!store_.get(std::string(prefix_).append(id), page)) return std::nullopt;
-  return std::optional<std::string>(added_row(field_at(page, 1).bytes()));
+std::optional<Row> DocumentList::find_in_pages(std::optional<PageCursor>& cursor,
+                                               std::string_view id) const {
+  if (!cursor) cursor.emplace(store_, pages_, id);
+  return cursor->find(id);
+}
+
+DocumentList::Reader::Reader(const DocumentList& list)
+    : entries_(list.store_, list.entries_, SinkKind::Documents, "") {
+  if (!list.pages_.empty()) pages_.emplace(list.store_, list.pages_);
+}
+
+std::optional<Write> DocumentList::Reader::next() {
+  while (true) {
+    if (took_entry_) entry_ = entries_.next();
+    if (took_paged_) pages_->next();
+    const bool has_paged = pages_ && pages_->valid();
+    took_entry_ = entry_ && (!has_paged || entry_->id <= pages_->id());
+    took_paged_ = has_paged && (!entry_ || pages_->id() <= entry_->id);
+    if (!took_entry_)
+      return has_paged ? std::optional(Write{pages_->id(), pages_->row()}) : std::nullopt;
+    if (!entry_->removal) return entry_;
+  }
+}
+
+std::optional<Row> DocumentList::Finder::find(std::string_view id) {
+  const std::optional<std::string_view> entry = find_entry(id);
+  return entry ? added_row(field_at(*entry, 1).bytes()) : list_.find_in_pages(pages_, id);
+}
+
+std::optional<std::string_view> DocumentList::Finder::find_entry(std::string_view id) {
+  const bool goes_back = lookups_++ > 0 && id < std::string_view(key_).substr(kKeyPrefixSize);
+  key_.assign(list_.entries_).append(id);
+  if (lookups_ <= kLookupsBeforeCursor)
+    return list_.store_.get(key_, value_) ? std::optional<std::string_view>(value_) : std::nullopt;
+
+  if (!entries_) entries_.emplace(list_.store_.scan(list_.entries_, id));
+  const auto is_behind = [&] { return entries_->valid() && entries_->key() < key_; };
+  if (is_behind()) entries_->next();
+  if (goes_back || is_behind()) entries_->seek(key_);
+  if (!entries_->valid() || entries_->key() != key_) return std::nullopt;
+  return entries_->value();
+}
+
+DocumentList::Recorder::Recorder(DocumentList list, bool fills) : list_(std::move(list)) {
+  if (fills) filling_.emplace(list_.pages_);
+}
+
+void DocumentList::Recorder::record(WriteSet& writes, const Write& write) {
+  if (filling_) {
+    if (!write.removal) filling_->add(writes, write.id, write.row);
+  } else if (!write.removal) {
+    list_.add(writes, write.id, write.row);
+  } else if (list_.find_in_pages(pages_, write.id)) {
+    list_.put_entry(writes, write.id, {}, -1);
+  } else {
+    writes.add(WriteSet::Action::Erase, std::string(list_.entries_).append(write.id));
+  }
+}
+
+void DocumentList::Recorder::flush(WriteSet& writes) {
+  if (filling_) filling_->end_page(writes);
 }
 
 }  // namespace millrace

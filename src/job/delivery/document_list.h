@@ -1,31 +1,103 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "job/delivery/document_pages.h"
 #include "job/delivery/outbox_reader.h"
 #include "state/store.h"
 
 namespace millrace {
 
-// Documents by id, stored like a generation of an outbox. They are in the order of their ids, so
-// two can be compared in one pass.
+// Rows by document id. They are in the order of their ids, so two lists can be compared in one
+// pass.
+//
+// What a list is first filled with may be stored in pages. Every later change is an entry of its
+// own, in the form of an outbox's, which hides the page's row. So no change has to rewrite a page.
 class DocumentList {
  public:
-  DocumentList(const Store& store, std::string prefix)
-      : store_(store), prefix_(std::move(prefix)) {}
+  class Reader;
+  class Finder;
+  class Recorder;
 
-  // The list of what a sink has been sent. Only a sink that can be read back has one.
+  DocumentList(Store& store, std::string_view table_name);
+
+  // What a sink has been sent. Only a sink that can be read back has this list.
   static DocumentList delivered(Store& store, std::size_t sink);
+  // See Receipts.
+  static DocumentList receipts(Store& store, std::size_t sink);
+  // Only to be read from its start.
+  static DocumentList of_generation(const Store& store, std::string prefix);
 
-  void record(WriteSet& writes, const Write& write) const;
-  // Only for a list that record() wrote: a generation has many ids under one key.
+  bool empty() const;
+  void add(WriteSet& writes, std::string_view id, Row row = {}) const;
+  void clear(WriteSet& writes) const;
   std::optional<std::string> find(std::string_view id) const;
-  OutboxReader read() const { return {store_, prefix_, SinkKind::Documents, ""}; }
 
  private:
+  DocumentList(const Store& store, std::string entries, std::string pages)
+      : store_(store), entries_(std::move(entries)), pages_(std::move(pages)) {}
+  DocumentList(const Store& store, TableId table)
+      : DocumentList(store, key_prefix(table, 0), key_prefix(table, 1)) {}
+
+  void put_entry(WriteSet& writes, std::string_view id, Row row, Weight weight) const;
+  // `cursor` is made on first use.
+  std::optional<Row> find_in_pages(std::optional<PageCursor>& cursor, std::string_view id) const;
+
   const Store& store_;
-  std::string prefix_;
+  std::string entries_;  // Key prefixes.
+  std::string pages_;    // Empty for a generation.
+};
+
+class DocumentList::Reader {
+ public:
+  explicit Reader(const DocumentList& list);
+
+  // Never a removal. Its views last until the next call.
+  std::optional<Write> next();
+
+ private:
+  OutboxReader entries_;
+  std::optional<PageCursor> pages_;
+  std::optional<Write> entry_;
+  bool took_entry_ = true;
+  bool took_paged_ = false;
+};
+
+// Looks up many ids, fastest if they rise. It may not see what is recorded after it was made.
+class DocumentList::Finder {
+ public:
+  explicit Finder(DocumentList list) : list_(std::move(list)) {}
+
+  // The row lasts until the next call.
+  std::optional<Row> find(std::string_view id);
+
+ private:
+  std::optional<std::string_view> find_entry(std::string_view id);
+
+  const DocumentList list_;
+  std::size_t lookups_ = 0;
+  std::string key_;
+  std::string value_;
+  std::optional<Cursor> entries_;
+  std::optional<PageCursor> pages_;
+};
+
+// Records writes, each with a greater id than the one before.
+class DocumentList::Recorder {
+ public:
+  // With `fills`, the list must be empty, and stay so but for this recorder.
+  Recorder(DocumentList list, bool fills);
+
+  void record(WriteSet& writes, const Write& write);
+  // Until then, some of what was recorded may be missing from `writes`.
+  void flush(WriteSet& writes);
+
+ private:
+  const DocumentList list_;
+  std::optional<PageWriter> filling_;
+  std::optional<PageCursor> pages_;
 };
 
 }  // namespace millrace

@@ -68,7 +68,8 @@ std::optional<DocumentList> ExpectedResult::delivered(std::size_t sink) {
 
 DocumentList ExpectedResult::documents(std::size_t sink) {
   if (limitations_[sink].empty())
-    return {scratch_->store(), Outbox(scratch_->store(), sink).prefix(1)};
+    return DocumentList::of_generation(scratch_->store(),
+                                       Outbox(scratch_->store(), sink).prefix(1));
   if (const auto written = delivered(sink)) return *written;
   throw Error({.cause = fmt::format(
                    "There is nothing to compare {} with: {}, and the job has no state here.",

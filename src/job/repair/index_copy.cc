@@ -13,7 +13,7 @@ constexpr std::size_t kCommitBytesMax = 64 << 20;
 // Says whether a list has each of some ids, which must come in rising order.
 class ListWalker {
  public:
-  explicit ListWalker(const DocumentList& list) : reader_(list.read()), next_(reader_.next()) {}
+  explicit ListWalker(const DocumentList& list) : reader_(list), next_(reader_.next()) {}
 
   bool has(std::string_view id) {
     while (next_ && next_->id < id) next_ = reader_.next();
@@ -21,7 +21,7 @@ class ListWalker {
   }
 
  private:
-  OutboxReader reader_;
+  DocumentList::Reader reader_;
   std::optional<Write> next_;
 };
 
@@ -37,13 +37,13 @@ IndexCopy::IndexCopy(const std::filesystem::path& directory, std::size_t memory_
                      DocumentStore& index)
     : index_(index),
       store_(directory, memory_bytes / 2),
-      found_(store_, key_prefix(store_.table("found"), 0)),
-      elsewhere_(store_, key_prefix(store_.table("elsewhere"), 0)) {
+      found_(store_, "found"),
+      elsewhere_(store_, "elsewhere") {
   WriteSet writes;
   index.scan([&](std::string_view id, std::string_view body, bool elsewhere) {
     ++size_;
-    if (elsewhere) elsewhere_.record(writes, {.id = id});
-    found_.record(writes, {.id = id, .row = body});
+    if (elsewhere) elsewhere_.add(writes, id);
+    found_.add(writes, id, body);
     if (writes.size_bytes() < std::min(memory_bytes / 2, kCommitBytesMax)) return;
     store_.commit(writes);
     writes.clear();
@@ -95,8 +95,8 @@ void IndexCopy::compare(const TableDocuments& expected, std::span<const TableDoc
     if (verdict == Provenance::Verdict::Unknown) add(Difference::Kind::Unknown, document.id);
   };
 
-  OutboxReader wanted_reader = expected.documents.read();
-  OutboxReader found_reader = found_.read();
+  DocumentList::Reader wanted_reader(expected.documents);
+  DocumentList::Reader found_reader(found_);
   std::optional<Write> wanted = wanted_reader.next();
   std::optional<Write> found = found_reader.next();
   while (wanted || found) {

@@ -15,9 +15,9 @@ constexpr std::size_t kCommitBytes = 8 << 20;
 
 void add_ids(const DocumentList& from, Store& store, const DocumentList& to) {
   WriteSet writes;
-  OutboxReader reader = from.read();
+  DocumentList::Reader reader(from);
   while (const std::optional<Write> document = reader.next()) {
-    to.record(writes, {.id = document->id});
+    to.add(writes, document->id);
     if (writes.size_bytes() < kCommitBytes) continue;
     store.commit(writes);
     writes.clear();
@@ -61,7 +61,7 @@ void FormerDocuments::copy(Store& from, Store& to, std::string_view destination)
 }
 
 DocumentList FormerDocuments::of(Store& store, std::string_view destination) {
-  return {store, key_prefix(store.table(std::string(kFormerPrefix).append(destination)), 0)};
+  return {store, std::string(kFormerPrefix).append(destination)};
 }
 
 bool FormerDocuments::owns_table(std::string_view name) { return name.starts_with(kFormerPrefix); }

@@ -32,7 +32,7 @@ bool reads_same_sources(OpenedJob& job) {
 }
 
 bool has_former_documents(Store& store, const Sink& sink) {
-  return FormerDocuments::of(store, sink.name()).read().next().has_value();
+  return !FormerDocuments::of(store, sink.name()).empty();
 }
 
 std::string former_state_note(const Sink& sink) { return "former state of " + sink.name(); }
@@ -56,8 +56,8 @@ bool is_same_index(Store& store, std::size_t number, Sink& sink) {
 // Returns how many there were, or nothing on a stop.
 std::optional<std::size_t> delete_from(Store& store, std::size_t sink, Outlet& outlet,
                                        const StopSignal& stop) {
-  const DocumentList delivered = DocumentList::delivered(store, sink);
-  OutboxReader former = FormerDocuments::of(store, outlet.sink.name()).read();
+  DocumentList::Finder delivered(DocumentList::delivered(store, sink));
+  DocumentList::Reader former(FormerDocuments::of(store, outlet.sink.name()));
   std::size_t count = 0;
   for (std::vector<std::string> ids;; ids.clear()) {
     while (ids.size() < kDeletionsAtOnce) {

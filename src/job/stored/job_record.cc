@@ -12,7 +12,8 @@ namespace millrace {
 namespace {
 
 // Raise it, and migrate, whenever stored keys, values or plans change their meaning.
-constexpr std::int64_t kFormatVersion = 1;
+// Format 2 only adds to the first: pages in lists of documents, and receipts.
+constexpr std::int64_t kFormatVersion = 2;
 constexpr std::size_t kDifferencesShown = 6;
 constexpr std::string_view kShardLineStart = "shard ";
 constexpr std::string_view kWrites = " writes ";
@@ -56,11 +57,19 @@ std::string lines_only_in(const std::string& text, const std::string& other,
 
 JobRecord::JobRecord(Store& store) : store_(store) {
   const std::optional<std::string> format = store.note("format");
-  if (!format || parse_integer(*format) == kFormatVersion) return;
+  if (!format || parse_integer(*format).value_or(INT64_MAX) <= kFormatVersion) return;
   throw Error(
       {.cause = fmt::format("The job's state has format {}, but this millrace reads format {}.",
                             abbreviate(*format), kFormatVersion),
        .fix = "Run the release that wrote it, or a later one."});
+}
+
+void JobRecord::upgrade() {
+  const std::string present = std::to_string(kFormatVersion);
+  if (store_.note("format").value_or(present) == present) return;
+  WriteSet writes;
+  Store::set_note(writes, "format", present);
+  store_.commit(writes);
 }
 
 bool JobRecord::matches(const std::string& fingerprint) const {

@@ -24,6 +24,8 @@ class JobRecord {
 
   // Refuses a store of a newer format.
   explicit JobRecord(Store& store);
+  // Call before writing to a store of an older format, whose release would misread it afterwards.
+  void upgrade();
 
   // Why the job with this fingerprint cannot go on from this state, if it cannot.
   std::optional<Error> refusal(const std::string& wanted) const;

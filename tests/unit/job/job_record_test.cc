@@ -20,5 +20,19 @@ TEST(JobRecord, RefusesNewerFormat) {
                   testing::HasSubstr("has format " + newer), testing::HasSubstr("a later one"))));
 }
 
+TEST(JobRecord, RaisesAnOlderFormatOnlyWhenAsked) {
+  const TemporaryDirectory directory;
+  Store store(directory.path(), 8 << 20);
+  JobRecord(store).claim("plan", {});
+  const std::optional<std::string> present = store.note("format");
+  WriteSet writes;
+  Store::set_note(writes, "format", "1");
+  store.commit(writes);
+  JobRecord record(store);
+  EXPECT_EQ(store.note("format"), "1");
+  record.upgrade();
+  EXPECT_EQ(store.note("format"), present);
+}
+
 }  // namespace
 }  // namespace millrace
