@@ -135,7 +135,7 @@ bool Pipeline::caught_up() const { return std::ranges::all_of(caught_up_, std::i
 
 bool Pipeline::settle() {
   MILLRACE_ASSERT(!in_transaction_);
-  state_.expect_commit(true);
+  state_.expect_commit(!loading());
   dataflow_.settle();
   if (state_.changed() || std::ranges::any_of(positions_, &std::optional<Position>::has_value))
     return true;
