@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from html import escape
 
 WIDTH = 760
-LABELS_WIDTH = 250
-BARS_WIDTH = 450
+LABELS_WIDTH = 290
+BARS_WIDTH = 410
 ROW = 20
 TOP = 44
 

@@ -60,9 +60,12 @@ def parser(name: str, description: str, parts: Collection[str]) -> argparse.Argu
 
 
 def _machine() -> str:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    cpu = dict(re.findall(r"^(.+?)\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
+    # A virtual machine may give several generations of processor one name.
+    family = f" (family {cpu['cpu family']})" if "cpu family" in cpu else ""
     memory_gib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
-    return f"{CORES} cores of {model[1] if model else platform.machine()}, {memory_gib:.0f} GiB"
+    model = cpu.get("model name", platform.machine())
+    return f"{CORES} cores of {model}{family}, {memory_gib:.0f} GiB"
 
 
 def _save(path: Path, part: str, rows: Rows) -> None:

@@ -23,6 +23,16 @@ CHARTED = {
 }
 
 
+def _machines(results: dict[str, Any]) -> str:
+    commands: dict[str, set[str]] = {}
+    for name, part in results.items():
+        commands.setdefault(part["machine"], set()).add(f"`bench/{name.split()[0]}`")
+    return "; and on ".join(
+        machine + f", for {' and '.join(sorted(names))}" * (len(commands) > 1)
+        for machine, names in commands.items()
+    )
+
+
 def write(results: dict[str, Any], page: Path) -> None:
     sections: dict[str, dict[str, Any]] = {name: {} for name in SECTIONS}
     for part in results.values():
@@ -33,10 +43,9 @@ def write(results: dict[str, Any], page: Path) -> None:
     }
     if not sections["failures"]:
         texts["failures"] = "No comparison of results failed."
-    machines = " and on ".join(sorted({part["machine"] for part in results.values()}))
     image = page.with_suffix(".svg")
     texts["summary"] = (
-        f"Measured on {machines}.\n\n{goals_table(sections)}\n\n"
+        f"Measured on {_machines(results)}.\n\n{goals_table(sections)}\n\n"
         f"![Speed against Flink in each case; the tables below have the figures]({image.name})"
     )
     page.write_text(MARKED.sub(lambda at: f"{at[1]}\n{texts[at[2]]}\n\n{at[3]}", page.read_text()))

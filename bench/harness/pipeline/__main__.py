@@ -21,7 +21,9 @@ from .steps import STEPS
 
 ORDERS = 300_000
 LATENCY_ORDERS = 50_000
-PARTS = ("postgres", "kafka", "latency", "operations")
+# A source, and after a hyphen that the user has made the index.
+RACES = ("postgres", "postgres-user", "kafka", "kafka-user")
+PARTS = (*RACES, "latency", "operations")
 
 
 def main() -> int:
@@ -34,13 +36,14 @@ def main() -> int:
         jvm, inputs = stack.enter_context(FlinkJvm(cdc=True)), stack.enter_context(Inputs())
         raced: list[str] = []
 
-        def race(source: str) -> command.Rows:
+        def race(part: str) -> command.Rows:
+            source, _, user = part.partition("-")
             with new_shop(postgres, ORDERS * args.size) as shop:
                 feed = KafkaFeed(shop, inputs) if source == "kafka" else PostgresFeed(shop)
-                contest = Race(feed, search, jvm)
-                # After the first race, only Flink's next source is cold.
-                contest.warm_up(args.engines[1:2] if raced else args.engines[::-1])
-                raced.append(source)
+                contest = Race(feed, search, jvm, users_index=bool(user))
+                # The first race has warmed most of Flink's other backend.
+                contest.warm_up(args.engines[1::-1] if raced else args.engines[::-1])
+                raced.append(part)
                 yield from contest.rows(args.engines, args.runs)
 
         def latencies() -> command.Rows:
@@ -55,8 +58,7 @@ def main() -> int:
                     yield from (("operations", name, fact(text)) for name, text in step(rig))
 
         known: dict[str, Callable[[], command.Rows]] = {
-            "postgres": partial(race, "postgres"),
-            "kafka": partial(race, "kafka"),
+            **{part: partial(race, part) for part in RACES},
             "latency": latencies,
             "operations": operations,
         }

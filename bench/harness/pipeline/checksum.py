@@ -3,7 +3,8 @@
 Every field counts, and is tied to its order: two documents that swap a value change the sum.
 """
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 # A prime so small that the search server's sum, a double, is exact up to 500 million documents.
 MODULUS = 2**24 - 3
@@ -34,10 +35,17 @@ SELECT count(*), coalesce(sum(
   * (substr(order_id, 2)::bigint + 1) % {MODULUS}), 0)
 FROM orders JOIN hashed USING (product_id)"""
 
-PAINLESS = f"""
-String product = doc['product_id.keyword'].value + '|' + doc['product_name.keyword'].value
-  + '|' + doc['category_id.keyword'].value;
+
+def painless(properties: Mapping[str, Any]) -> str:
+    """For an index with these fields, in which a text has a keyword beneath it."""
+
+    def exact(name: str) -> str:
+        return "doc['{}'].value".format(".".join([name, *properties[name].get("fields", {})]))
+
+    return f"""
+String product = {exact("product_id")} + '|' + {exact("product_name")}
+  + '|' + {exact("category_id")};
 long content = (product.hashCode() & 4294967295L) + doc['quantity'].value * 2000003L
   + Math.round(doc['price'].value * 100);
-long order = Long.parseLong(doc['order_id.keyword'].value.substring(1));
+long order = Long.parseLong({exact("order_id")}.substring(1));
 return content % {MODULUS} * (order + 1) % {MODULUS};"""

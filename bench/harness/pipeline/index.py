@@ -2,10 +2,10 @@
 
 import json
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from http.client import HTTPConnection
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -32,16 +32,23 @@ class FullSpeedOpenSearch(OpenSearch):
         kept = [option for option in super().jvm_options() if option not in QUICK_START_FLAGS]
         return ["-XX:+UseG1GC", "-XX:G1ReservePercent=25", *kept]
 
-    def seconds_since_write(self, index: "Index") -> float:
-        """A bulk request ends by writing the translog, whose time stamp is more exact than any
-        polling, and costs the server nothing."""
+    def write_clock(self, index: "Index") -> Callable[[], float]:
+        """Tells the seconds since the last write. A bulk request ends by writing the translog,
+        whose time stamp is more exact than any polling, and costs the server nothing."""
         uuid = index.request("GET", "_settings")[index.name]["settings"]["index"]["uuid"]
-        logs = self.directory.glob(f"data/nodes/0/indices/{uuid}/0/translog/*.tlog")
-        # A flush starts a new log, which holds only its header.
-        written = [s.st_mtime for s in map(Path.stat, logs) if s.st_size > TRANSLOG_HEADER_BYTES]
-        if not written:
-            raise ToolError(f"{index.name} has no translog to tell the time of its last write.")
-        return time.time() - max(written)
+        folder = self.directory / f"data/nodes/0/indices/{uuid}/0/translog"
+        latest = 0.0
+
+        def seconds_since_write() -> float:
+            nonlocal latest
+            for log in folder.glob("*.tlog"):
+                # A flush removes the logs, and starts one that holds only its header.
+                with suppress(FileNotFoundError):
+                    if (status := log.stat()).st_size > TRANSLOG_HEADER_BYTES:
+                        latest = max(latest, status.st_mtime)
+            return time.time() - latest
+
+        return seconds_since_write
 
 
 class Index:
@@ -107,7 +114,7 @@ class Index:
         return {hit["_id"] for hit in answer["hits"]["hits"]}
 
     def summary(self) -> checksum.Summary:
-        total = {"total": {"sum": {"script": checksum.PAINLESS}}}
+        total = {"total": {"sum": {"script": checksum.painless(self.mapping()["properties"])}}}
         answer = self._search({"size": 0, "track_total_hits": True, "aggs": total})
         return checksum.Summary(
             answer["hits"]["total"]["value"], round(answer["aggregations"]["total"]["value"])

@@ -1,7 +1,7 @@
 """A first load and a stream of updates: by millrace, by Flink, and as ready-made requests."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from testbed.http import HttpError
@@ -23,11 +23,21 @@ TUNED_SINK = (
     f", 'sink.bulk-flush.max-actions' = '{BULK_ACTIONS}', 'sink.bulk-flush.max-size' = '5mb', "
     f"'sink.bulk-flush.interval' = '100ms', 'sink.parallelism' = '{max(BULK_CONCURRENCY, CORES)}'"
 )
-# The index is compared once it has had no write for so long, and has failed after so long.
+# The index is asked only once it has had no write for so long, since that takes the server's CPU.
+# It has failed after so long.
 QUIET_S = 0.5
 GIVE_UP_S = 30
-# Asking takes CPU from the server, which the replay is spared.
-POLL_PAUSE_S = 0.25
+POLL_PAUSE_S = 0.1
+NO_TIME = "The translog does not show the time of the last write."
+
+
+# As people map it themselves. It admits other writers' fields, so every job has to keep those.
+USERS_FIELDS = {
+    **{name: {"type": "keyword"} for name in ("order_id", "product_id", "category_id")},
+    "product_name": {"type": "text", "fields": {"raw": {"type": "keyword"}}},
+    "quantity": {"type": "integer"},
+    "price": {"type": "double"},
+}
 
 
 def learn_mapping(shop: Shop, index: Index) -> dict[str, object]:
@@ -44,13 +54,20 @@ def learn_mapping(shop: Shop, index: Index) -> dict[str, object]:
 
 
 class Race:
-    def __init__(self, feed: PostgresFeed, search: FullSpeedOpenSearch, jvm: FlinkJvm) -> None:
+    def __init__(
+        self, feed: PostgresFeed, search: FullSpeedOpenSearch, jvm: FlinkJvm, users_index: bool
+    ) -> None:
         self._feed = feed
         self._shop = feed.shop
         self._search = search
         self._index = Index(search.url, feed.name.lower())
         self._jvm = jvm
-        self._definition = learn_mapping(self._shop, self._index)
+        self._name = f"{feed.name} to " + ("the user's index" if users_index else "the job's index")
+        self._definition = (
+            {"mappings": {"properties": USERS_FIELDS}}
+            if users_index
+            else learn_mapping(self._shop, self._index)
+        )
         self._shop.fill()
         self._changed = self._shop.orders // 2
         self._renamed = f"product_id < '{product_id(self._shop.products // 50)}'"
@@ -60,7 +77,7 @@ class Race:
 
     def rows(self, engines: Sequence[str], rounds: int) -> Rows:
         for phase, runs in take_turns([REPLAY, *engines], rounds, self._run).items():
-            yield "pipeline", f"{self._feed.name} to OpenSearch, {phase}", runs
+            yield "pipeline", f"{self._name}, {phase}", runs
 
     def _run(self, engine: str) -> dict[str, Measurement]:
         self._shop.connection.execute("VACUUM orders, products")
@@ -82,12 +99,14 @@ class Race:
     def _replay(self) -> dict[str, Measurement]:
         def timed(condition: str) -> Measurement:
             bodies = self._shop.bulk_requests(BULK_ACTIONS, condition)
+            since_write_s = self._search.write_clock(self._index)
             self._jvm.await_rest()
             touch_free_memory()
             start = time.monotonic()
             self._index.replay(bodies)
-            ago_s = self._search.seconds_since_write(self._index)
-            wall_s = time.monotonic() - start - ago_s
+            wall_s = time.monotonic() - start - since_write_s()
+            if wall_s <= 0:
+                raise ToolError(NO_TIME)
             require_right(self._shop, self._index)
             self._index.await_merges()
             return {"wall_s": wall_s}
@@ -122,26 +141,36 @@ class Race:
         ):
             before = self._index.writes()
             self._feed.commit(table, change, condition)
-            self._until_right(job, job.stopwatch(), before + 1, compare=False)
+            self._await_quiet(job, before + 1)
 
-    def _until_right(
-        self, job: Follower, stopwatch: Stopwatch, writes: int, compare: bool = True
-    ) -> Measurement:
+    def _await_quiet(
+        self, job: Follower, writes: int, while_busy: Callable[[], None] = lambda: None
+    ) -> float:
+        """Waits for at least `writes` and then a pause. Returns the seconds since the last."""
+        since_write_s = self._search.write_clock(self._index)
+
+        def has_settled() -> bool:
+            if since_write_s() < 2 * POLL_PAUSE_S:
+                while_busy()
+            return since_write_s() > QUIET_S and self._index.writes() >= writes
+
+        job.wait_until(has_settled, f"{writes} writes", POLL_PAUSE_S)
+        return since_write_s()
+
+    def _until_right(self, job: Follower, stopwatch: Stopwatch, writes: int) -> Measurement:
         """Measures until the last write, of at least `writes`, that makes the index right."""
-        job.wait_until(lambda: self._index.writes() >= writes, f"{writes} writes", POLL_PAUSE_S)
-        seen, measured = self._index.writes(), stopwatch()
-        while (quiet_s := stopwatch()["wall_s"] - measured["wall_s"]) < GIVE_UP_S:
-            time.sleep(POLL_PAUSE_S)
-            job.require_running()
-            if (now := self._index.writes()) != seen:
-                seen, measured = now, stopwatch()
-            elif quiet_s > QUIET_S:
-                ago_s = self._search.seconds_since_write(self._index)
-                wall_s = stopwatch()["wall_s"] - ago_s
-                with suppress(ToolError):
-                    if compare:
-                        require_right(self._shop, self._index)
-                    if self._index.writes() == seen:
-                        self._index.await_merges()
-                        return measured | {"wall_s": wall_s}
-        raise job.failure(f"The index has {self._index.summary()}, not {self._shop.summary()}.")
+        measured = stopwatch()
+        while True:
+            quiet_s = self._await_quiet(job, writes, lambda: measured.update(stopwatch()))
+            wall_s, seen = stopwatch()["wall_s"] - quiet_s, self._index.writes()
+            if wall_s <= 0:
+                raise ToolError(NO_TIME)
+            try:
+                require_right(self._shop, self._index)
+            except ToolError as error:
+                if quiet_s > GIVE_UP_S:
+                    raise job.failure(str(error)) from None
+                continue
+            if self._index.writes() == seen:
+                self._index.await_merges()
+                return measured | {"wall_s": wall_s}
