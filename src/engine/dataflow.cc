@@ -111,8 +111,7 @@ Dataflow::Dataflow(const Plan& plan, std::span<const RowIdentity> identities,
   const bool needs_time =
       std::ranges::any_of(tables_, [](const Table& table) { return table.progress != nullptr; });
   for (const TableSpec& table : plan.sources) {
-    const ConnectorFacts connector = facts_of_connector(table.connector);
-    if (!needs_time && !connector.captures_database && !connector.scans_at_start)
+    if (!needs_time && facts_of_connector(table.connector).is_log())
       tables_[table.id].rows->allow_holding();
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -23,6 +24,16 @@ namespace millrace {
 constexpr std::size_t kMessageBytesMax = 256 << 20;
 // Vectorised parsers look this far past the end of their input.
 constexpr std::size_t kMessagePadding = 64;
+
+// Copies bytes that are to be decoded by themselves, and pads them with zeros. Given unmatched
+// brackets, the JSON parser takes the byte after its text for a token, and reads out of bounds if
+// that is a comma or bracket.
+inline std::string_view isolate(std::string_view bytes, ByteBuffer& copy) {
+  copy.clear();
+  copy.append(bytes);
+  std::fill_n(copy.room(kMessagePadding), kMessagePadding, '\0');
+  return copy.view();
+}
 
 struct FieldSpec {
   std::string name;

@@ -194,7 +194,7 @@ void TableDecoder::merge_tables_into(LoggedTables& earlier) {
 std::string_view TableDecoder::table_of(std::string_view value) {
   changes_.clear();
   try {
-    value_decoder_->decode(padded(value), changes_);
+    value_decoder_->decode(isolate(value, padding_), changes_);
   } catch (const BadMessage&) {
     return {};
   }
@@ -206,13 +206,6 @@ std::string_view TableDecoder::image_key(const Message& message) const {
   return has_key ? format_.value->stable_key(*message.key) : std::string_view();
 }
 
-std::string_view TableDecoder::padded(std::string_view bytes) {
-  padding_.clear();
-  padding_.append(bytes);
-  std::memset(padding_.room(kMessagePadding), 0, kMessagePadding);
-  return padding_.view();
-}
-
 void TableDecoder::read_message(const Message& message) {
   changes_.clear();
   key_.list.clear();
@@ -220,7 +213,8 @@ void TableDecoder::read_message(const Message& message) {
     if (message.value->size() > kMessageBytesMax) {
       throw BadMessage{fmt::format("It exceeds the limit of {} MiB.", kMessageBytesMax >> 20)};
     }
-    value_decoder_->decode(message.padded ? *message.value : padded(*message.value), changes_);
+    value_decoder_->decode(message.padded ? *message.value : isolate(*message.value, padding_),
+                           changes_);
   } else if (format_.upsert) {
     changes_.list.push_back({.op = Op::Delete});
   } else if (format_.value->reads_tombstones()) {
@@ -239,7 +233,7 @@ void TableDecoder::read_key(const Message& message) {
   if (!message.key) return;
   key_.clear();
   try {
-    key_decoder_->decode(padded(*message.key), key_);
+    key_decoder_->decode(isolate(*message.key, padding_), key_);
   } catch (const BadMessage& problem) {
     key_.list.clear();
     key_.bad_row = problem;

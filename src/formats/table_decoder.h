@@ -73,7 +73,6 @@ class TableDecoder {
 
   void bind_metadata(std::size_t column, DecoderSpec& spec);
   void bind_key();
-  std::string_view padded(std::string_view bytes);
   void read_message(const Message& message);
   void read_key(const Message& message);
   void note_table(const Origin& origin);

@@ -12,6 +12,9 @@ struct ConnectorFacts {
   std::string_view leaves_upstream;
   // Unless it is looked up, a table is read whole at each start, and has no changes in between.
   bool scans_at_start = false;
+
+  // It is read from its start, with every row's history, where a database gives only its rows.
+  bool is_log() const { return !captures_database && !scans_at_start; }
 };
 
 ConnectorFacts facts_of_connector(std::string_view connector);

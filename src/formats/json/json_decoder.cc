@@ -57,13 +57,6 @@ void JsonDecoder::expect_end() {
   }
 }
 
-std::string_view isolate(std::string_view json, ByteBuffer& copy) {
-  copy.clear();
-  copy.append(json);
-  *copy.room(kMessagePadding) = '\0';
-  return copy.view();
-}
-
 std::string_view json_of(ondemand::value& value) {
   return trim(simdjson::to_json_string(value).value());
 }

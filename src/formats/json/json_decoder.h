@@ -31,10 +31,6 @@ class JsonDecoder : public Decoder {
   ondemand::document document_;
 };
 
-// Copies a part of a message that is to be parsed by itself. Given unmatched brackets, the parser
-// takes the byte after its text for a token, and reads out of bounds if that is a comma or bracket.
-std::string_view isolate(std::string_view json, ByteBuffer& copy);
-
 // For the short, fixed names of an envelope.
 inline bool has_name(ondemand::field& field, std::string_view name) {
   const char* raw = field.key().raw();

@@ -167,8 +167,7 @@ class Rebuild {
   // A log that is whole does, but no database.
   bool gives_order_again(std::size_t source) {
     const std::size_t table = job_.connectors.sources[source]->tables().front().id;
-    const ConnectorFacts connector = facts_of_connector(plan_.sources[table].connector);
-    if (connector.captures_database || connector.scans_at_start) return false;
+    if (!facts_of_connector(plan_.sources[table].connector).is_log()) return false;
     std::vector<bool> only(job_.connectors.sources.size());
     only[source] = true;
     const auto incomplete = find_incomplete_source(plan_, options_, scratch(), only);
