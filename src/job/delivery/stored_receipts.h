@@ -3,6 +3,7 @@
 #include <deque>
 #include <string>
 
+#include "base/error.h"
 #include "connectors/sink.h"
 #include "job/delivery/document_list.h"
 
@@ -17,6 +18,7 @@ class StoredReceipts final : public Receipts {
   std::string_view find(std::string_view id) override { return earlier_.find(id).value_or(""); }
 
   void keep(std::size_t position, std::string_view id, std::string_view receipt) override {
+    MILLRACE_ASSERT(position >= confirmed_);
     const std::size_t at = position - confirmed_;
     if (at >= held_.size()) held_.resize(at + 1);
     held_[at].id = id;
