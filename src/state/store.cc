@@ -33,6 +33,8 @@ constexpr std::string_view kMadeMark = "db.made";
 constexpr std::size_t kSortedFileWritesMin = 16384;
 constexpr std::size_t kSortedFileBytesMin = 2 << 20;
 constexpr std::size_t kLongWriteBytes = 1024;
+// The disk takes a file in parts of this size while it is made, which leaves little for its sync.
+constexpr std::size_t kWriteBehindBytes = 2 << 20;
 
 // A job that commits this often is past its load. Each file that it flushes may hold the same rows
 // again, so merging no longer waits, or a small state would take many times its size on disk.
@@ -199,8 +201,10 @@ struct Store::Impl {
     // Long values would fill the page cache with bytes that mostly nobody reads.
     const bool drops_pages =
         !expects_reads && writes.size_bytes() > writes.size() * kLongWriteBytes;
-    rocksdb::SstFileWriter file({}, expects_reads ? options : without_key_filters(options), nullptr,
-                                drops_pages);
+    rocksdb::EnvOptions writing;
+    if (!drops_pages) writing.bytes_per_sync = kWriteBehindBytes;  // Dropping them does the same.
+    rocksdb::SstFileWriter file(writing, expects_reads ? options : without_key_filters(options),
+                                nullptr, drops_pages);
     check(file.Open(path));
     make_private(path);
     const bool any = copy_sorted(writes, file);
