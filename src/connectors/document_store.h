@@ -68,6 +68,9 @@ class DocumentStore {
   // Whether the document has this field, with a value other than null.
   virtual bool has_value(std::string_view body, std::string_view field) = 0;
 
+  // Throws if a rebuild cannot have a `new_index`. It asks no server.
+  virtual void require_replaceable() const = 0;
+
   // A rebuild calls begin_rebuild(), opens the sink with its result, corrects the documents that
   // scan() shows, and calls end_rebuild(), after which the sink's saved state serves `run`. If it
   // is interrupted, it starts again with the state last saved.

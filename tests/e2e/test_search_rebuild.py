@@ -130,6 +130,30 @@ def test_a_killed_rebuild_resumes(feed, index, proxy, make_job, step):
     job.run_once()
 
 
+def test_a_pattern_that_is_refused_a_new_index_goes_on_as_it_was(feed, index, make_job):
+    job = make_job(feed.copy_to(index.sink({"index": index.name + "-{name}"})))
+    job.run_once()
+    assert "in place" in job.command("rebuild", "--new-index", status=1).stderr
+    job.run_once()
+    job.command("verify")
+
+
+@pytest.mark.parametrize("is_users", [True, False])
+def test_a_new_index_is_the_jobs_own_only_if_the_old_one_was(feed, index, make_job, is_users):
+    if is_users:
+        index.create()
+    job = make_job(feed.copy_to(index.sink()))
+    job.run_once()
+    job.command("rebuild", "--new-index")
+    assert ("millrace" in index.mapping()["_meta"]) != is_users
+    if is_users:
+        unmapped = {"tags": [], "note": None}
+        index.request("POST", "_update/1", {"doc": unmapped})
+        feed.put(*numbered(1, "8"))
+        job.run_once()
+        assert index.get(1) == {"id": 1, "name": "8"} | unmapped
+
+
 def test_a_repair_of_a_pattern_leaves_other_indices_alone(feed, opensearch, index, make_job):
     archive, ours = opensearch.index(f"{index.name}-archive"), opensearch.index(f"{index.name}-7")
     archive.request("PUT", "_doc/1", {"id": 1, "name": "old"})

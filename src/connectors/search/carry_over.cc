@@ -111,11 +111,12 @@ class Carrier {
   }
 
   Error fields_at_risk(const Hit& hit) const {
-    return Error({.cause = fmt::format("Index {} refused {} documents. It lacks \"{}\", whose "
-                                       "other writers' fields would be lost with the old index.",
-                                       copy_, refused_, abbreviate(hit.id)),
-                  .fix = "See them with `millrace dead-letters JOB.sql list`, correct the rows or "
-                         "the script, and run the rebuild again."});
+    return Error(
+        {.cause = fmt::format("Index {} refused {} of its documents. It lacks \"{}\", whose "
+                              "other writers' fields would be lost with the old index.",
+                              copy_, refused_, abbreviate(hit.id)),
+         .fix = "See them with `millrace dead-letters JOB.sql list`, correct the rows or "
+                "the script, and run the rebuild again."});
   }
 
   void write(std::vector<Carried>& documents, const std::vector<StoredDocument>& copies) {

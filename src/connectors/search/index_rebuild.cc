@@ -60,9 +60,10 @@ Json alias_action(const char* action, const std::string& index, const std::strin
   return {{action, details}};
 }
 
-void create_copy(const SinkParts& sink, const std::string& name, IndexDescription model) {
+void create_copy(const SinkParts& sink, const std::string& name, IndexDescription model,
+                 bool has_predecessor) {
   if (!sink.indices.find(name)) {
-    sink.indices.create(name, model.mapping, portable_settings(model.settings));
+    sink.indices.create(name, model.mapping, portable_settings(model.settings), has_predecessor);
   }
   // A template may have given it aliases, through which searches would see it half filled.
   Json actions;
@@ -135,30 +136,34 @@ void replace_index(const SinkParts& sink, SinkState state, const IndexDescriptio
 
 // A pattern's indices have no one name to swap, and tables or shards that share an index would each
 // swap it.
-void begin_in_place_only(const SinkParts& sink, const SinkState& before, bool new_index) {
-  const std::string& name = sink.settings.index.declared();
-  if (new_index) {
-    throw Error(
-        {.cause = fmt::format("Index {} can only be rebuilt in place, as it is a pattern or "
-                              "several tables or shards write to it.",
-                              name),
-         .fix = "Rebuild it in place, or write to another name and move an alias yourself."});
-  }
+bool is_replaceable(const SinkParts& sink) {
+  return sink.settings.index.is_fixed() && !sink.has_sibling && sink.sharding.shard.is_whole();
+}
+
+void warn_of_dropped_columns(const SinkParts& sink, const SinkState& before) {
   Json unmapped = Json::object();
   if (retire_fields(unmapped, parse_fields(before), parse_fields(sink.indices.present_layout()))) {
     log::warning("Index {} is rebuilt in place, so the fields of dropped columns stay in it.",
-                 name);
+                 sink.settings.index.declared());
   }
 }
 
 }  // namespace
 
+void require_replaceable_index(const SinkParts& sink) {
+  if (is_replaceable(sink)) return;
+  throw Error({.cause = fmt::format("Index {} can only be rebuilt in place, as it is a pattern or "
+                                    "several tables or shards write to it.",
+                                    sink.settings.index.declared()),
+               .fix = "Rebuild it in place, or write to another name and move an alias yourself."});
+}
+
 std::string begin_index_rebuild(const SinkParts& sink, const std::string& saved, bool new_index) {
   const SinkState before = SinkState::unpack(saved);
   sink.indices.identify();
   SinkState after = sink.indices.present_layout();
-  if (!sink.settings.index.is_fixed() || sink.has_sibling || !sink.sharding.shard.is_whole()) {
-    begin_in_place_only(sink, before, new_index);
+  if (!is_replaceable(sink)) {
+    warn_of_dropped_columns(sink, before);
     return after.pack();
   }
   const std::string& name = sink.settings.index.declared();
@@ -182,7 +187,7 @@ std::string begin_index_rebuild(const SinkParts& sink, const std::string& saved,
       sink.indices.find(before.copy)) {
     must(sink, "DELETE", path_of(before.copy));
   }
-  create_copy(sink, copy, std::move(model));
+  create_copy(sink, copy, std::move(model), old.has_value());
   return SinkState{.fields = before.fields, .routing = before.routing, .copy = copy}.pack();
 }
 

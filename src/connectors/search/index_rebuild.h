@@ -24,6 +24,7 @@ struct SinkParts {
 };
 
 // See DocumentStore.
+void require_replaceable_index(const SinkParts& sink);
 std::string begin_index_rebuild(const SinkParts& sink, const std::string& saved, bool new_index);
 void end_index_rebuild(const SinkParts& sink, std::size_t refused,
                        const DocumentStore::Keeps& keeps);

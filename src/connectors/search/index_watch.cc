@@ -146,9 +146,11 @@ bool IndexWatch::is_sole_writer() {
   });
 }
 
-void IndexWatch::create(const std::string& name, Json mapping, const Json& settings) {
+void IndexWatch::create(const std::string& name, Json mapping, const Json& settings,
+                        bool has_predecessor) {
+  const bool claims = wants_claim() && (!has_predecessor || !claim_in(mapping).is_null());
   mapping["_meta"][kClaimKey] = own_claim();
-  if (!wants_claim()) mapping["_meta"].erase(kClaimKey);
+  if (!claims) mapping["_meta"].erase(kClaimKey);
   mapping["_meta"][WriterMarks::kKey] = marks_.signed_list(marks_in(mapping), /*renew=*/true);
   if (server().has_mapping_types()) mapping = {{settings_.document_type, mapping}};
   const HttpResponse response = cluster_.call(
@@ -246,7 +248,8 @@ void IndexWatch::review(const std::string& name, const Description& index) {
     const bool claimed = claim_in(index.mapping) == own_claim();
     may_replace_ =
         (claimed || is_strict(index.mapping)) && shows_no_other_writer(columns_, index.mapping);
-    if (!may_replace_) log::info("Merging into index {}, as others may write to it too.", name);
+    if (!may_replace_)
+      log::info("Others may write to index {} too, so their fields are kept.", name);
   }
   // A shard cannot speak for the others, so it lets the other job's patience run out.
   if (!may_replace_ && holds_claim(index) && shard_of(context_.plan).is_whole())

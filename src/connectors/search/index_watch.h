@@ -64,7 +64,9 @@ class IndexWatch {
   IndexDescription describe_existing(const std::string& name);
   // What composable templates would give a new index. Older ones cannot be previewed.
   IndexDescription from_templates(const std::string& name);
-  void create(const std::string& name, Json mapping, const Json& settings);
+  // An index that succeeds the one with this mapping is claimed only if that was.
+  void create(const std::string& name, Json mapping, const Json& settings,
+              bool has_predecessor = false);
   // Of a pattern, only those that match it, and that this table or a job with this pattern has
   // written to.
   IndexNames written_indices();

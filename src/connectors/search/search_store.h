@@ -22,6 +22,7 @@ class SearchStore final : public DocumentStore {
   std::string body_of(Row row) const override;
   bool has_value(std::string_view body, std::string_view field) override;
 
+  void require_replaceable() const override { require_replaceable_index(sink_); }
   std::string begin_rebuild(const std::string& state, bool new_index) override {
     return begin_index_rebuild(sink_, state, new_index);
   }

@@ -47,6 +47,12 @@ class Rebuild {
         job_(plan, options),
         set_aside_(options.state_directory) {}
 
+  void require_replaceable_indices() {
+    for (const auto& sink : job_.connectors.sinks) {
+      if (sink->documents() != nullptr) sink->documents()->require_replaceable();
+    }
+  }
+
   void prepare_state() {
     const JobRecord record = job_.record();
     const Shard shard = shard_of(plan_);
@@ -274,6 +280,7 @@ JobOutcome rebuild_job(const Plan& plan, const JobOptions& options, bool new_ind
   JobOptions once = options;
   once.once = true;
   Rebuild rebuild(plan, once, unknown);
+  if (new_index) rebuild.require_replaceable_indices();
   rebuild.prepare_state();
   rebuild.compute(stop);
   return {.dead_letters = rebuild.correct_indices(new_index, stop)};
