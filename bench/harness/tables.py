@@ -49,7 +49,10 @@ def _both(runs: Runs, figure: str, digits: int) -> str:
 
 def _race(rows: Mapping[str, Runs], replay: bool = False) -> str:
     header = ["Case", "millrace, s", "Flink heap, s", "Flink RocksDB, s", "Times as fast"]
-    header += ["CPU s: millrace, Flink", "Peak MiB", *["Replay, s", "Of its speed"] * replay]
+    header += [
+        "CPU s: millrace, Flink",
+        *(["Replay, s", "Of its speed"] if replay else ["Peak MiB"]),
+    ]
     lines = []
     for name, runs in rows.items():
         ratio = speed_up(runs)
@@ -57,10 +60,12 @@ def _race(rows: Mapping[str, Runs], replay: bool = False) -> str:
             _wall(runs.get(engine, [])) for engine in (MILLRACE, "flink-heap", "flink-rocksdb")
         ]
         line = [name, *walls, f"{ratio:.1f}" if ratio else ""]
-        line += [_both(runs, "cpu_s", 1), _both(runs, "peak_mib", 0)]
-        lines.append(
-            line + ([_wall(runs[REPLAY]), f"{share_of_replay(runs):.0%}"] if replay else [])
-        )
+        line.append(_both(runs, "cpu_s", 1))
+        if replay:
+            line += [_wall(runs[REPLAY]), f"{share_of_replay(runs):.0%}"]
+        else:
+            line.append(_both(runs, "peak_mib", 0))
+        lines.append(line)
     return table(header, lines)
 
 
