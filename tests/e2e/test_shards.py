@@ -102,7 +102,7 @@ def test_three_shards_killed_in_turn_give_the_index_of_one_process(
 
     for job in [single, *shards]:
         job.stop()
-        assert "Merging" not in job.stderr
+        assert "Others may write" not in job.stderr
     whole = state_bytes(single, "single")
     for number, job in enumerate(shards):
         assert 0.2 < state_bytes(job, f"part{number}-shard-{number}") / whole < 0.47

@@ -152,6 +152,6 @@ def test_a_column_with_a_dot_is_not_taken_for_another_writers_field(tmp_path, in
     feed = Feed(tmp_path / "dots", "id INT, `x.y` STRING")
     feed.put({"id": 1, "x.y": "ours"})
     job = make_job(feed.copy_to(index.sink()))
-    assert "Merging" not in job.run_once().stderr
+    assert "Others may write" not in job.run_once().stderr
     index.request("PUT", "_doc/2", {"x.z": "theirs"})
-    assert "Merging" in job.run_once().stderr
+    assert "Others may write" in job.run_once().stderr
