@@ -57,7 +57,9 @@ std::string lines_only_in(const std::string& text, const std::string& other,
 
 JobRecord::JobRecord(Store& store) : store_(store) {
   const std::optional<std::string> format = store.note("format");
-  if (!format || parse_integer(*format).value_or(INT64_MAX) <= kFormatVersion) return;
+  if (!format) return;
+  const std::int64_t version = parse_integer(*format).value_or(0);
+  if (version >= 1 && version <= kFormatVersion) return;
   throw Error(
       {.cause = fmt::format("The job's state has format {}, but this millrace reads format {}.",
                             abbreviate(*format), kFormatVersion),

@@ -20,6 +20,17 @@ TEST(JobRecord, RefusesNewerFormat) {
                   testing::HasSubstr("has format " + newer), testing::HasSubstr("a later one"))));
 }
 
+TEST(JobRecord, RefusesAFormatThatNeverExisted) {
+  const TemporaryDirectory directory;
+  Store store(directory.path(), 8 << 20);
+  for (const char* format : {"0", "-1", "one"}) {
+    WriteSet writes;
+    Store::set_note(writes, "format", format);
+    store.commit(writes);
+    EXPECT_THROW(JobRecord{store}, Error) << format;
+  }
+}
+
 TEST(JobRecord, RaisesAnOlderFormatOnlyWhenAsked) {
   const TemporaryDirectory directory;
   Store store(directory.path(), 8 << 20);
