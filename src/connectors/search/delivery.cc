@@ -105,10 +105,8 @@ class Delivery {
       if (exhausted_) return;
       std::string fault = to_.actions.address_fault(*write);
       if (fault.empty()) fault = add_to_filling(*write, how);
-      if (!fault.empty() &&
-          !write->removal) {  // There is nothing to remove at an impossible address.
-        to_.rejections.reject_now(shipment_, *write, fault);
-      }
+      // There is nothing to remove at an impossible address.
+      if (!fault.empty() && !write->removal) to_.rejections.reject_now(shipment_, *write, fault);
       ++read_;
     }
   }
@@ -161,9 +159,10 @@ class Delivery {
       if (error.details().retry == Retry::Never) throw;
       return retry_later(std::move(batch), error.details().cause);
     }
+    const Method how = method(batch);
     std::string target =
-        to_.actions.path(method(batch)) + "/_bulk?filter_path=items.%2A.status%2Citems.%2A.error";
-    if (method(batch).assumes) target += "%2Citems.%2A._seq_no%2Citems.%2A._primary_term";
+        to_.actions.path(how) + "/_bulk?filter_path=items.%2A.status%2Citems.%2A.error";
+    if (how.assumes) target += "%2Citems.%2A._seq_no%2Citems.%2A._primary_term";
     const std::uint64_t ticket = to_.cluster.start_bulk(target, batch.body.view());
     flying_.emplace(ticket, std::move(batch));
   }
