@@ -1,10 +1,24 @@
 #include "state/state.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "state/hash_index.h"
 
 namespace millrace {
+namespace {
+
+// A write that fits the processor's cache is the cheapest to sort.
+constexpr std::size_t kWriteBytes = 32 << 20;
+
+// A quarter of the memory is for the changes that are being collected or written. Even on one core,
+// a second writer sorts while the first waits for the disk.
+std::size_t count_writers(std::size_t memory_bytes) {
+  const std::size_t wanted = std::clamp(std::thread::hardware_concurrency() / 2, 2U, 4U);
+  return std::clamp<std::size_t>(memory_bytes / 4 / kWriteBytes, 2, wanted + 1) - 1;
+}
+
+}  // namespace
 
 CachedTable::CachedTable(State& state, std::string_view name)
     : state_(state),
@@ -37,51 +51,50 @@ void CachedTable::note_evicted(std::uint64_t hash) {
 State::State(Store& store, std::size_t memory_bytes, std::launch writer)
     : store_(store),
       writer_(writer),
+      writers_(count_writers(memory_bytes)),
       cached_bytes_max_(memory_bytes / 3 * 2),
-      change_bytes_limit_(std::min<std::size_t>(memory_bytes / 8, 512 << 20)),
-      evicted_(std::min<std::size_t>(memory_bytes / 12, 1 << 30)) {
+      change_bytes_limit_(std::min<std::size_t>(memory_bytes / 4 / (writers_ + 1), 512 << 20)),
+      evicted_(std::min<std::size_t>(memory_bytes / 12, 1 << 30)),
+      spare_(writers_) {
   // With room for the batch that crosses the limit.
-  for (WriteSet* writes : {&collecting_, &in_flight_})
-    writes->reserve(change_bytes_while_writing() / 4 * 5);
+  collecting_.reserve(change_bytes_max() / 4 * 5);
+  for (WriteSet& writes : spare_) writes.reserve(change_bytes_max() / 4 * 5);
 }
 
-// A write that fits the processor's cache is the cheapest to sort, but a large state must not end
-// up in very many files.
+// A large state must not end up in very many files.
 std::size_t State::change_bytes_max() const {
-  return std::min(change_bytes_limit_, std::max<std::size_t>(32 << 20, cached_bytes_ / 8));
+  return std::min(change_bytes_limit_, std::max(kWriteBytes, cached_bytes_ / 8));
 }
 
-// Rather than wait for the write before, changes go on growing for a while.
-std::size_t State::change_bytes_while_writing() const {
-  return std::min(change_bytes_limit_, change_bytes_max() * 3);
-}
+bool State::wants_commit() const { return change_bytes() > change_bytes_max() / 4 * 3; }
 
-std::size_t State::change_bytes_due() const {
-  return writing_ ? change_bytes_while_writing() : change_bytes_max();
-}
-
-bool State::wants_commit() const { return change_bytes() > change_bytes_due() / 4 * 3; }
-
-void State::start_write(void (Store::*write)(WriteSet&), std::function<void()> then) {
+void State::start_write(void (Store::*write)(WriteSet&, Store::Turn), std::function<void()> then) {
   for (CachedTable* table : tables_) table->collect(collecting_);
   dirty_bytes_ = 0;
   written_bytes_ += collecting_.size_bytes();
   // By now most of the disk holds old versions.
   if (written_bytes_ / 4 > cached_bytes_ + change_bytes_max()) store_.expect_reads();
-  wait();
-  std::swap(collecting_, in_flight_);
+  wait_for_all_but(unfinished_ == 0 ? 0 : writers_ - 1);
+  WriteSet& writes = in_flight_.emplace_back(std::exchange(collecting_, std::move(spare_.back())));
+  spare_.pop_back();
   collecting_.clear();
-  writing_ = true;
-  write_ = std::async(writer_, [this, write, then = std::move(then)] {
+  ++unfinished_;
+  auto task = [this, write, &writes, then = std::move(then),
+               previous = writes_.empty() ? std::shared_future<void>() : writes_.back()]() mutable {
+    // Kept with the task, it would keep all earlier ones too.
+    const std::shared_future<void> before = std::move(previous);
     try {
-      (store_.*write)(in_flight_);
+      (store_.*write)(writes, [&] {
+        if (before.valid()) before.get();
+      });
     } catch (...) {
-      writing_ = false;
+      --unfinished_;
       throw;
     }
-    writing_ = false;
+    --unfinished_;
     if (then) then();
-  });
+  };
+  writes_.push_back(std::async(writer_, std::move(task)));
 }
 
 void State::commit(std::function<void()> on_durable) {
@@ -90,16 +103,23 @@ void State::commit(std::function<void()> on_durable) {
 }
 
 bool State::writing() {
-  if (writing_) return true;
+  if (unfinished_ > 0) return true;
   wait();
   return false;
 }
 
-void State::wait() {
-  try {
-    if (write_.valid()) write_.get();
-  } catch (...) {
-    failure_ = std::current_exception();
+void State::wait() { wait_for_all_but(0); }
+
+void State::wait_for_all_but(std::size_t count) {
+  // After a failure the others fail too, and none may be left running.
+  for (; writes_.size() > (failure_ ? 0 : count); writes_.pop_front()) {
+    try {
+      writes_.front().get();
+    } catch (...) {
+      if (!failure_) failure_ = std::current_exception();
+    }
+    spare_.push_back(std::move(in_flight_.front()));
+    in_flight_.pop_front();
   }
   rethrow_failure();
 }
@@ -126,7 +146,7 @@ void State::relieve() {
   }
   // Only the first spill of a commit has a price, the copy to go back to.
   const bool holds_out = expects_commit_ && !spilled_;
-  if (change_bytes() > (holds_out ? change_bytes_limit_ : change_bytes_due())) spill();
+  if (change_bytes() > (holds_out ? change_bytes_limit_ : change_bytes_max())) spill();
 }
 
 bool State::evict() {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
+#include <deque>
 #include <functional>
 #include <future>
 #include <vector>
@@ -50,7 +51,7 @@ class CachedTable {
 };
 
 // The engine's view of the store: cached tables, and the changes since the last commit. One thread
-// uses it, while one write at a time proceeds in the background.
+// uses it. Writes are sorted side by side in the background, and reach the store in order.
 class State {
  public:
   // With std::launch::deferred there is no background: a write happens when it is waited for.
@@ -81,8 +82,8 @@ class State {
     return cached_bytes_ < std::min<std::size_t>(cached_bytes_max_ / 2, std::size_t{64} << 30);
   }
 
-  // Starts an atomic commit of all changes, after waiting for the write before. `on_durable` runs
-  // in the background once it is synced. A failure is thrown by a later call.
+  // Starts an atomic commit of all changes, after waiting for a free writer. `on_durable` runs in
+  // the background once it is synced. A failure is thrown by a later call.
   void commit(std::function<void()> on_durable);
   bool writing();
   // Whether a part of the next commit is written, or is being. Nothing tells when that is done.
@@ -110,15 +111,16 @@ class State {
 
   std::size_t change_bytes() const { return dirty_bytes_ + collecting_.size_bytes(); }
   std::size_t change_bytes_max() const;
-  std::size_t change_bytes_while_writing() const;
-  std::size_t change_bytes_due() const;
-  void start_write(void (Store::*write)(WriteSet&), std::function<void()> then);
+  void start_write(void (Store::*write)(WriteSet&, Store::Turn), std::function<void()> then);
+  // Until no more than `count` writes are left.
+  void wait_for_all_but(std::size_t count);
   void spill();
   // Returns whether that was enough.
   bool evict();
 
   Store& store_;
   const std::launch writer_;
+  const std::size_t writers_;
   const std::size_t cached_bytes_max_;
   const std::size_t change_bytes_limit_;
   std::vector<CachedTable*> tables_;
@@ -132,10 +134,11 @@ class State {
   bool spilled_ = false;
   bool abandoned_ = false;
   WriteSet collecting_;
-  WriteSet in_flight_;
+  std::deque<WriteSet> in_flight_;  // One for each of `writes_`.
+  std::vector<WriteSet> spare_;
   std::exception_ptr failure_;
-  std::atomic<bool> writing_ = false;
-  std::future<void> write_;  // Last, because its destructor waits for the write.
+  std::atomic<int> unfinished_ = 0;
+  std::deque<std::shared_future<void>> writes_;  // Last, because their destructors wait.
 };
 
 }  // namespace millrace

@@ -26,6 +26,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view kDatabase = "db";
 constexpr std::string_view kRollback = "rollback";
 constexpr std::string_view kTrash = "trash";
+constexpr std::string_view kIncoming = "incoming";
 // An empty file beside the database, which tells one that was lost from one that is yet to be made.
 constexpr std::string_view kMadeMark = "db.made";
 
@@ -117,6 +118,16 @@ void roll_back_if_needed(const fs::path& directory) {
   move_durably(directory / kRollback, directory / kDatabase);
 }
 
+// After a crash, some may still be links to files of the database.
+void remove_incoming_files(const fs::path& directory) {
+  std::error_code no_directory;
+  for (const fs::directory_entry& entry : fs::directory_iterator(directory, no_directory)) {
+    if (entry.path().filename().string().starts_with(kIncoming) &&
+        entry.path().extension() == ".sst")
+      fs::remove(entry);
+  }
+}
+
 std::unique_ptr<rocksdb::DB> open_database(const rocksdb::Options& options, const fs::path& path,
                                            Store::Access access) {
   rocksdb::DB* database = nullptr;
@@ -125,16 +136,13 @@ std::unique_ptr<rocksdb::DB> open_database(const rocksdb::Options& options, cons
   return std::unique_ptr<rocksdb::DB>(database);
 }
 
-// `target` is a WriteBatch or an SstFileWriter. Returns whether there was anything to write.
-bool copy_sorted(const WriteSet& writes, auto& target) {
-  bool any = false;
+// `target` is a WriteBatch or an SstFileWriter.
+void copy_sorted(const WriteSet& writes, auto& target) {
   for_each_stored(
       writes, [&](WriteSet::Action action, std::string_view key, std::string_view value) {
-        any = true;
         if (action == WriteSet::Action::Put) return check(target.Put(key, value));
         check(action == WriteSet::Action::Erase ? target.Delete(key) : target.Merge(key, value));
       });
-  return any;
 }
 
 rocksdb::WriteBatch to_batch(WriteSet& writes) {
@@ -182,22 +190,26 @@ void Cursor::next() { impl_->iterator->Next(); }
 void Cursor::seek(std::string_view key) { impl_->iterator->Seek(key); }
 
 struct Store::Impl {
-  void write(WriteSet& writes, Sync sync) {
+  void write(WriteSet& writes, Sync sync, Turn await_turn) {
     ByteBuffer one;
     append_row_change(one, "", 1);
     writes.add(WriteSet::Action::Merge, kWriteCountKey, one.view());
-    ++writes_made;
     const bool large =
         writes.size() >= kSortedFileWritesMin || writes.size_bytes() >= kSortedFileBytesMin;
-    if (large && writes.erased_ranges().empty()) return ingest(writes);
-    rocksdb::WriteBatch batch = to_batch(writes);
-    write_batch(*database, batch, sync);
+    if (large && writes.erased_ranges().empty()) {
+      const std::string path = make_file(writes);
+      await_turn();
+      ingest(path);
+    } else {
+      rocksdb::WriteBatch batch = to_batch(writes);
+      await_turn();
+      write_batch(*database, batch, sync);
+    }
+    ++writes_made;
   }
 
-  void ingest(WriteSet& writes) {
-    const std::string path = directory / "incoming.sst";
-    // After a crash the name may still be a link to a file of the database.
-    fs::remove(path);
+  std::string make_file(const WriteSet& writes) {
+    std::string path = directory / fmt::format("{}-{}.sst", kIncoming, ++files_made);
     // Long values would fill the page cache with bytes that mostly nobody reads.
     const bool drops_pages =
         !expects_reads && writes.size_bytes() > writes.size() * kLongWriteBytes;
@@ -207,11 +219,14 @@ struct Store::Impl {
                                 nullptr, drops_pages);
     check(file.Open(path));
     make_private(path);
-    const bool any = copy_sorted(writes, file);
+    copy_sorted(writes, file);
+    check(file.Finish());
+    return path;
+  }
+
+  void ingest(const std::string& path) {
     // Ingestion bypasses the log, and must not outlive earlier writes that are not synced yet.
     check(database->SyncWAL());
-    if (!any) return;
-    check(file.Finish());
     wait_for_compaction();
     rocksdb::IngestExternalFileOptions ingestion;
     ingestion.move_files = true;
@@ -248,6 +263,7 @@ struct Store::Impl {
   std::optional<CommitCount> commit_count;
 
   std::atomic<bool> expects_reads = false;
+  std::atomic<std::uint64_t> files_made = 0;
 
   std::mutex rollback_mutex;
   bool has_rollback = false;
@@ -274,6 +290,7 @@ Store::Store(const fs::path& directory, std::size_t memory_bytes, Access access)
   if (note(kSpillNote)) throw damaged((directory / kRollback).string() + " is missing");
   if (access == Access::ReadOnly) return;
   make_private(path);
+  remove_incoming_files(directory);
   impl_->commit_count.emplace(path);
   std::ofstream(directory / kMadeMark).close();
 }
@@ -290,7 +307,7 @@ void Store::destroy(const fs::path& directory) {
   roll_back_if_needed(directory);
   fs::remove(directory / kMadeMark);
   remove_atomically(directory / kDatabase);
-  fs::remove(directory / "incoming.sst");
+  remove_incoming_files(directory);
 }
 
 void Store::copy(const fs::path& from, const fs::path& to) {
@@ -360,19 +377,21 @@ std::uint64_t Store::estimate_bytes(TableId table) const {
   return bytes;
 }
 
-void Store::spill(WriteSet& writes) {
-  if (const std::lock_guard lock(impl_->rollback_mutex); !impl_->has_rollback) {
+void Store::spill(WriteSet& writes, Turn await_turn) {
+  set_note(writes, kSpillNote, "");
+  impl_->write(writes, Sync::No, [&] {
+    await_turn();
+    const std::lock_guard lock(impl_->rollback_mutex);
+    if (impl_->has_rollback) return;
     link_database(*impl_->database, impl_->directory / kRollback, impl_->writes_committed);
     impl_->has_rollback = true;
-    set_note(writes, kSpillNote, "");
-  }
-  impl_->write(writes, Sync::No);
+  });
 }
 
-void Store::commit(WriteSet& writes) {
+void Store::commit(WriteSet& writes, Turn await_turn) {
+  erase_note(writes, kSpillNote);
+  impl_->write(writes, Sync::Yes, await_turn);
   if (++impl_->commits_since_open == kCommitsBeforeEagerMerging) expect_reads();
-  if (impl_->has_rollback) erase_note(writes, kSpillNote);
-  impl_->write(writes, Sync::Yes);
   const std::lock_guard lock(impl_->rollback_mutex);
   if (impl_->has_rollback) {
     // What was written aside is about to lose its second copy.

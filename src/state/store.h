@@ -88,10 +88,12 @@ class Store {
 
   static void erase_note(WriteSet& writes, std::string_view name);
 
-  // One thread at a time calls these two. Spilled writes can be read at once, but survive a crash
-  // only with the next commit, which is atomic and synced.
-  void spill(WriteSet& writes);
-  void commit(WriteSet& writes);
+  // Spilled writes can be read at once, but survive a crash only with the next commit, which is
+  // atomic and synced. Several threads may call these two: each sorts its writes, then calls
+  // `await_turn`, which must return only once the call before has.
+  using Turn = absl::FunctionRef<void()>;
+  void spill(WriteSet& writes, Turn await_turn = no_wait);
+  void commit(WriteSet& writes, Turn await_turn = no_wait);
 
   // Applies `writes` atomically, whatever becomes of the commit under way, which must not touch the
   // same keys. Any thread may call it.
@@ -101,6 +103,7 @@ class Store {
  private:
   struct Impl;
 
+  static void no_wait() {}
   std::uint64_t estimate_bytes(TableId table) const;
 
   std::unique_ptr<Impl> impl_;

@@ -134,12 +134,14 @@ Cursor Store::scan_table(TableId table) const {
   return Cursor(std::make_unique<Cursor::Impl>(key_prefix(table, 0), key_prefix(table + 1, 0)));
 }
 
-void Store::spill(WriteSet& writes) {
+void Store::spill(WriteSet& writes, Turn await_turn) {
+  await_turn();
   write(writes, Undo::Fate::Spilled);
   world().crash_point("crash after a spill");
 }
 
-void Store::commit(WriteSet& writes) {
+void Store::commit(WriteSet& writes, Turn await_turn) {
+  await_turn();
   world().crash_point("crash before a commit");
   const bool spilled = std::ranges::count(undo_log, Undo::Fate::Spilled, &Undo::fate) > 0;
   write(writes, spilled ? Undo::Fate::Spilled : Undo::Fate::Unsynced);

@@ -143,7 +143,9 @@ TEST_P(Tables, AQueueGivesWhatIsLeftInTheOrderOfTheLastChange) {
   EXPECT_TRUE(found == Members(order.begin(), order.end()));
 }
 
-INSTANTIATE_TEST_SUITE_P(MemoryBytes, Tables, testing::Values(100'000, 400'000, 64'000'000));
+// The last is enough for several writers.
+INSTANTIATE_TEST_SUITE_P(MemoryBytes, Tables,
+                         testing::Values(100'000, 400'000, 64'000'000, 1'000'000'000));
 
 }  // namespace
 }  // namespace millrace
