@@ -13,6 +13,10 @@ namespace millrace {
 
 void append_row_change(ByteBuffer& out, Row row, Weight weight);
 
+// A whole list, for a key whose rows are never removed. In a sum it outlasts all ordinary changes,
+// and all overwrites with a lower `sequence`.
+void append_overwrite(ByteBuffer& out, Row row, std::int64_t sequence);
+
 // Appends the sum of two lists. It is empty if they cancel.
 void add_row_changes(ByteBuffer& out, std::string_view older, std::string_view newer);
 

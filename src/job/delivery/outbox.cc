@@ -78,6 +78,11 @@ void Outbox::replace_document(WriteSet& writes, std::string_view id, Row removed
   writes.finish_value(merge_);
 }
 
+void Outbox::overwrite_document(WriteSet& writes, std::string_view id, Row row) {
+  append_overwrite(begin_changes(writes, id), row, static_cast<std::int64_t>(next_sequence()));
+  writes.finish_value(merge_);
+}
+
 void Outbox::add_changelog(WriteSet& writes, const Batch& batch) {
   if (batch.empty()) return;
   begin_key(writes).append_big_endian(next_sequence());

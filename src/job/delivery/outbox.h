@@ -42,6 +42,8 @@ class Outbox {
   void add_document(WriteSet& writes, std::string_view id, Row row, Weight weight);
   // The same as removing one row and adding another, which differs.
   void replace_document(WriteSet& writes, std::string_view id, Row removed, Row added);
+  // For an id that gets no other kind of change from now on. The old row need not be known.
+  void overwrite_document(WriteSet& writes, std::string_view id, Row row);
   void add_changelog(WriteSet& writes, const Batch& batch);
   // Counts up, across restarts.
   std::uint64_t next_sequence() { return sequence_++; }

@@ -146,7 +146,7 @@ class KeyedWriter : public SinkWriter {
       documents_.push_back({row, begin, ids_.size() - begin});
     }
     for (std::size_t at = 0; at < documents_.size(); ++at) {
-      if (!unique_) prefetch(at);
+      if (!unique_ && !append_only_) prefetch(at);
       const std::size_t row = documents_[at].row;
       if (starts_update(batch, at)) {
         outbox_.replace_document(context_.state.blind_writes(), id(at++), batch.row(row),
@@ -178,6 +178,9 @@ class KeyedWriter : public SinkWriter {
   void write(std::string_view id, Row row, Weight weight) {
     const std::string_view advice = sink_.id_ambiguity(id);
     if (unique_ && advice.empty()) return add_document(id, row, weight);
+    MILLRACE_ASSERT(weight > 0 || !append_only_);
+    if (append_only_ && advice.empty())
+      return outbox_.overwrite_document(context_.state.blind_writes(), id, row);
     shown_.clear();
     const bool hides_rows = latest_.apply(id, row, weight, shown_);
     for (std::size_t at = 0; at < shown_.size(); ++at)

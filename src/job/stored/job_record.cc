@@ -12,8 +12,9 @@ namespace millrace {
 namespace {
 
 // Raise it, and migrate, whenever stored keys, values or plans change their meaning.
-// Format 2 only adds to the first: pages in lists of documents, and receipts.
-constexpr std::int64_t kFormatVersion = 2;
+// Later formats only add to the first: 2 has pages in lists of documents, and receipts; 3 has
+// overwrites in outboxes.
+constexpr std::int64_t kFormatVersion = 3;
 constexpr std::size_t kDifferencesShown = 6;
 constexpr std::string_view kShardLineStart = "shard ";
 constexpr std::string_view kWrites = " writes ";

@@ -81,6 +81,30 @@ TEST_F(DeliveryTest, FirstLoadInWhichNearlyAllFailsPublishesNothing) {
   EXPECT_THAT(job_.take_writes(), IsEmpty());
 }
 
+TEST(Overwrites, LastRowWinsAcrossSpillsAndCrashes) {
+  Simulation job(R"(
+      CREATE TABLE t (id INT, n INT) WITH ('connector' = 'test', 'append-only' = '');
+      CREATE TABLE o (id INT PRIMARY KEY NOT ENFORCED, n INT) WITH ('connector' = 'test');
+      INSERT INTO o SELECT * FROM t)",
+                 100'000);
+  std::mt19937 random(1);
+  std::map<std::size_t, RowText> last;
+  for (int round = 0; round < 60; ++round) {
+    Transaction rows;
+    for (int count = round % 10 == 0 ? 3000 : 20; count > 0; --count) {
+      const std::size_t id = random() % 200;
+      rows.push_back({"t", last[id] = std::to_string(id) + ", " + std::to_string(random() % 3)});
+    }
+    job.append(rows);
+    for (int step = 0; step < 4; ++step) job.random_step(random);
+    if (round % 15 != 14) continue;
+    job.catch_up();
+    Rows expected;
+    for (const auto& [id, row] : last) expected[row] = 1;
+    ASSERT_EQ(job.result(), expected);
+  }
+}
+
 TEST(FanOut, OneChangeReachesMoreRowsThanFitInMemory) {
   constexpr int kOrders = 5000;
   Simulation job(R"(

@@ -3,11 +3,14 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
+#include <numeric>
 #include <random>
 
 #include "state/change_pages.h"
 #include "state/row_changes.h"
+#include "state/state.h"
 #include "support/temporary_directory.h"
 
 namespace millrace {
@@ -51,6 +54,53 @@ TEST_F(StoreTest, SpillsSurviveOnlyWithTheirCommit) {
   reopen();
   EXPECT_EQ(store_->note("n0"), "committed");
   EXPECT_EQ(store_->note("n19999"), "spilled");
+}
+
+TEST_F(StoreTest, SmallWritesDoNotOvertakeLargeOnes) {
+  std::vector<int> durable;
+  State state(*store_, 1 << 30, std::launch::async);
+  for (int commit = 0; commit < 12; ++commit) {
+    const int count = commit % 2 == 0 ? kMany : 1;
+    for (int number = 0; number < count; ++number)
+      Store::set_note(state.blind_writes(), "n" + std::to_string(number), std::to_string(commit));
+    state.commit([&, commit] {
+      EXPECT_EQ(store_->note("n0"), std::to_string(commit));
+      durable.push_back(commit);
+    });
+  }
+  state.wait();
+  std::vector<int> in_order(12);
+  std::iota(in_order.begin(), in_order.end(), 0);
+  EXPECT_EQ(durable, in_order);
+  EXPECT_EQ(store_->note("n1"), "10");
+}
+
+TEST_F(StoreTest, WriteThatNeverGetsItsTurnLeavesNothing) {
+  WriteSet writes = notes("n", "lost", kMany);
+  EXPECT_THROW(store_->commit(writes, [] { throw std::runtime_error("The one before failed."); }),
+               std::runtime_error);
+  reopen();
+  EXPECT_EQ(store_->note("n0"), std::nullopt);
+  for (const auto& entry : std::filesystem::directory_iterator(directory_.path()))
+    EXPECT_NE(entry.path().extension(), ".sst");
+}
+
+TEST(RowChanges, LatestOverwriteWinsInAnyOrder) {
+  std::array<ByteBuffer, 4> lists;
+  append_row_change(lists[0], "from before an upgrade", 1);
+  append_overwrite(lists[1], "first", 0);
+  append_overwrite(lists[2], "second", 255);
+  append_overwrite(lists[3], "last", 256);
+  std::array<std::size_t, 4> order{0, 1, 2, 3};
+  do {
+    std::string sum;
+    for (const std::size_t list : order) {
+      ByteBuffer next;
+      add_row_changes(next, sum, lists[list].view());
+      sum = next.view();
+    }
+    EXPECT_EQ(added_row(sum), "last");
+  } while (std::ranges::next_permutation(order).found);
 }
 
 TEST_F(StoreTest, RowChangesNetOutAcrossSmallLargeAndPagedCommits) {
