@@ -87,6 +87,21 @@ def test_an_answer_without_statuses_is_no_success(feed, index, proxy, make_job, 
     eventually_equal(index.documents, by_id(numbered(5)), job=job)
 
 
+def test_a_failure_in_a_brief_reply_is_traced_to_its_document(feed, index, proxy, make_job):
+    index.create({"mappings": {"properties": {"name": {"type": "integer"}}}})
+    rows = [{"id": n, "name": "1"} for n in range(10_000, 18_000) if n != 13_000]
+    feed.put(*rows, {"id": 13_000, "name": "no number"})
+    limits = {"sink.bulk-flush.max-actions": 1024, "sink.bulk-flush.max-in-flight-actions": 1}
+    options = {"hosts": proxy.url, "sink.write-mode": "replace"} | limits
+    job = make_job(feed.copy_to(index.sink(options)))
+    assert "mapper_parsing_exception" in job.run_once(status=3).stderr
+    assert index.documents() == by_id(rows)
+    assert len(job.command("dead-letters", "list", status=None).stdout.splitlines()) == 1
+    bulks = [request for request in proxy.requests if request.is_bulk]
+    assert [bulk.path.endswith("=errors") for bulk in bulks] == [False, True, True] + [False] * 6
+    assert bulks[3].body == bulks[2].body
+
+
 def test_413_splits_requests_and_only_a_document_too_large_alone_is_a_dead_letter(feed, make_job):
     rows = numbered(3000, "x" * 2000)
     feed.put(*rows, {"id": 0, "name": "x" * 20_000_000})

@@ -81,9 +81,9 @@ class Index:
         return {"properties": self.request("GET", "_mapping")[self.name]["mappings"]["properties"]}
 
     def bulk(self, body: str) -> None:
-        answer = self.request("POST", "_bulk?filter_path=errors,items.*.error", body)
-        if answer["errors"]:
-            raise ToolError(f"{self.name} refused a write: {answer['items'][0]}")
+        """Asks for the reply that costs the server least."""
+        if self.request("POST", "_bulk?filter_path=errors", body)["errors"]:
+            raise ToolError(f"{self.name} refused a write.")
 
     def replay(self, bodies: Iterable[str]) -> None:
         with ThreadPoolExecutor(BULK_CONCURRENCY) as pool:

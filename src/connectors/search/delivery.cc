@@ -22,6 +22,7 @@ constexpr std::size_t kFirstActionsMax = 1024;
 struct Batch {
   WriteList writes;
   bool unversioned = false;
+  bool brief = false;  // It last asked for a brief reply.
   ByteBuffer body;
   std::optional<Method> encoded_with;  // Empty unless `body` can be sent as it is.
 };
@@ -149,7 +150,8 @@ class Delivery {
   }
 
   void launch_next() {
-    Batch batch = retries_.empty() ? take_filling() : take_retry();
+    const bool is_new = retries_.empty();
+    Batch batch = is_new ? take_filling() : take_retry();
     try {
       if (to_.indices.has_claims_to_withdraw()) to_.indices.withdraw_claims();
       drop_removals_in(to_.indices.check(index_uses(batch)), batch);
@@ -160,8 +162,11 @@ class Delivery {
       return retry_later(std::move(batch), error.details().cause);
     }
     const Method how = method(batch);
-    std::string target =
-        to_.actions.path(how) + "/_bulk?filter_path=items.%2A.status%2Citems.%2A.error";
+    // Only a replacement is as cheap and as harmless the second time.
+    batch.brief = is_new && how.replace && !how.assumes && !to_.settings.routing_column &&
+                  to_.brief_replies.pay_off(batch.writes.size());
+    std::string target = to_.actions.path(how) + "/_bulk?filter_path=" +
+                         (batch.brief ? "errors" : "items.%2A.status%2Citems.%2A.error");
     if (how.assumes) target += "%2Citems.%2A._seq_no%2Citems.%2A._primary_term";
     const std::uint64_t ticket = to_.cluster.start_bulk(target, batch.body.view());
     flying_.emplace(ticket, std::move(batch));
@@ -265,6 +270,8 @@ class Delivery {
   void settle(Batch& batch, HttpResponse& response) {
     if (response.repeated) suspect_all(batch);
     if (response.ok()) {
+      if (const auto failed = batch.brief ? read_brief_reply(response.body) : std::nullopt)
+        return *failed ? ask_again_in_full(std::move(batch)) : settle_actions(batch, {});
       if (const auto reply = read_bulk_reply(response.body, batch.writes.size())) {
         if (batch.encoded_with->assumes) {
           for (const AppliedAction& applied : reply->applied)
@@ -290,7 +297,15 @@ class Delivery {
     split(batch);
   }
 
+  void ask_again_in_full(Batch batch) {
+    to_.brief_replies.note(/*any_failed=*/true);
+    // Any of them may have failed in a way that lets it land later.
+    suspect_all(batch);
+    retries_.push_back(std::move(batch));
+  }
+
   void settle_actions(const Batch& batch, const std::vector<FailedAction>& failures) {
+    to_.brief_replies.note(!failures.empty());
     Batch again{.unversioned = batch.unversioned};
     Batch outranked{.unversioned = true};
     std::string trouble;

@@ -2,6 +2,7 @@
 
 #include "connectors/search/action_writer.h"
 #include "connectors/search/assumptions.h"
+#include "connectors/search/brief_replies.h"
 #include "connectors/search/cluster.h"
 #include "connectors/search/index_watch.h"
 #include "connectors/search/rejections.h"
@@ -19,6 +20,7 @@ struct Destination {
   Throttle throttle{settings.limits};
   Rejections rejections{settings};
   Assumptions assumptions;
+  BriefReplies brief_replies;
   bool runs_scripts = true;
   Throttle::Clock::time_point quiet_until;  // Spaces out warnings.
 };

@@ -137,6 +137,14 @@ std::optional<BulkReply> read_bulk_reply(std::string& body, std::size_t count) t
   return std::nullopt;
 }
 
+std::optional<bool> read_brief_reply(std::string_view body) try {
+  dom::parser parser;
+  const dom::object reply = parser.parse(body.data(), body.size());
+  return reply.size() == 1 ? std::optional<bool>(reply["errors"].get_bool().value()) : std::nullopt;
+} catch (const simdjson::simdjson_error&) {
+  return std::nullopt;
+}
+
 std::optional<std::vector<StoredDocument>> read_stored_documents(
     std::string& body, std::size_t count, std::span<const std::string> columns) try {
   ondemand::parser parser;

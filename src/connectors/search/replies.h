@@ -59,6 +59,9 @@ struct BulkReply {
 // Reads the status of each of `count` actions. Deleting a missing document is no failure.
 std::optional<BulkReply> read_bulk_reply(std::string& body, std::size_t count);
 
+// Whether any action failed, from a reply that says nothing else.
+std::optional<bool> read_brief_reply(std::string_view body);
+
 // Appends `,"name":value` on one line, as a bulk request needs it.
 void append_member(ByteBuffer& out, std::string_view name, std::string_view value);
 

@@ -38,6 +38,15 @@ TEST(SearchReplies, TakesNoOtherAnswerForSuccess) {
   }
 }
 
+TEST(SearchReplies, ABriefOneSaysNothingElse) {
+  EXPECT_EQ(read_brief_reply(R"({"errors":false})"), false);
+  EXPECT_EQ(read_brief_reply(R"({ "errors" : true })"), true);
+  for (const char* body : {"", "ok", "{}", "false", R"({"errors":0})", R"({"ok":false})",
+                           R"({"errors":false,"items":[]})"}) {
+    EXPECT_EQ(read_brief_reply(body), std::nullopt) << body;
+  }
+}
+
 TEST(SearchReplies, KeepsOtherFieldsAsWritten) {
   const std::vector<std::string> columns = {"ours"};
   std::string body = R"({"docs":[{"_id":"1","found":false},
