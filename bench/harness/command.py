@@ -29,7 +29,9 @@ def _positive(text: str) -> float:
     return float(text)
 
 
-def parser(name: str, description: str, parts: Collection[str]) -> argparse.ArgumentParser:
+def parser(
+    name: str, description: str, parts: Collection[str], runs: int = 3
+) -> argparse.ArgumentParser:
     def part(text: str) -> str:
         if text not in parts:
             raise argparse.ArgumentTypeError(f"{text} is not one of {', '.join(parts)}")
@@ -39,7 +41,7 @@ def parser(name: str, description: str, parts: Collection[str]) -> argparse.Argu
     add = result.add_argument
     add("parts", nargs="*", type=part, help=f"default: all of {', '.join(parts)}")
     add("--size", type=_positive, default=1, help="a factor for every input's size; default: 1")
-    add("--runs", type=int, default=3, help="of each engine; default: 3")
+    add("--runs", type=int, default=runs, help=f"of each engine; default: {runs}")
     add(
         "--alone",
         dest="engines",

@@ -151,7 +151,7 @@ def stages(args: argparse.Namespace) -> command.Rows:
     case = replace(JOIN, lean=False).scaled(args.size)
     with fresh_script(Inputs().script(case)) as script:
         costs, total_s = _thread_costs(script)
-    # A commit has a thread of its own, too brief to be sampled, but there is one at a time.
+    # Each write has a thread of its own, too brief to be sampled. They are counted as one.
     costs["commits and other unnamed threads"] = [total_s - sum(map(sum, costs.values()))]
     text = (
         "{cpu_s:.2f} CPU s, {share:.0%} of all; "

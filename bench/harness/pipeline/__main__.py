@@ -27,7 +27,8 @@ PARTS = (*RACES, "latency", "operations")
 
 
 def main() -> int:
-    parser = command.parser("pipeline", "Measures a join into OpenSearch.", PARTS)
+    # The server's refreshes and merges make single runs differ widely.
+    parser = command.parser("pipeline", "Measures a join into OpenSearch.", PARTS, runs=5)
     parser.add_argument("--seconds", type=float, default=6, help="for each latency; default: 6")
     args = parser.parse_args()
     with ExitStack() as stack:
