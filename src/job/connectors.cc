@@ -122,6 +122,8 @@ bool Connectors::only_rereads() const {
 }
 
 bool Connectors::start_afresh(const JobRecord& record) const {
+  // Only this state knows of the index that a rebuild has left blocked or half filled.
+  if (!record.rebuild_reason().empty()) return false;
   const bool abandoned_load = record.phase() == JobRecord::Phase::Loading && !matches(record);
   return only_rereads() && (record.phase() == JobRecord::Phase::Ended || abandoned_load);
 }

@@ -102,14 +102,7 @@ def test_a_change_that_fits_the_mapping_is_made_in_place(feed, index, make_job):
     assert index.documents() == by_id({**row, "added": 1} for row in numbered(300, "7"))
 
 
-@pytest.mark.parametrize("step", ["/_bulk?filter", "/_bulk?pipeline", "/_aliases"])
-def test_a_killed_rebuild_resumes(feed, index, proxy, make_job, step):
-    sink = index.sink({"hosts": proxy.url})
-    job = make_job(feed.copy_to(sink))
-    job.run_once()
-    index.request("POST", "_update/1", {"doc": {"rating": 5}})
-    job.write(retyped(feed, sink))
-
+def kill_rebuild_after(step, job, proxy, *options):
     def kill_after_the_step(request):
         response = proxy.forward(request)
         if step in request.path:
@@ -118,16 +111,44 @@ def test_a_killed_rebuild_resumes(feed, index, proxy, make_job, step):
         return response
 
     proxy.handler = kill_after_the_step
-    rebuild = subprocess.Popen([BINARY, "rebuild", job.script], cwd=job.directory)
+    rebuild = subprocess.Popen([BINARY, "rebuild", job.script, *options], cwd=job.directory)
     assert rebuild.wait(60) < 0
-    assert index.count() == 300
     proxy.handler = proxy.forward
+
+
+@pytest.mark.parametrize("step", ["/_bulk?filter", "/_bulk?pipeline", "/_aliases"])
+def test_a_killed_rebuild_resumes(feed, index, proxy, make_job, step):
+    sink = index.sink({"hosts": proxy.url})
+    job = make_job(feed.copy_to(sink))
+    job.run_once()
+    index.request("POST", "_update/1", {"doc": {"rating": 5}})
+    job.write(retyped(feed, sink))
+    kill_rebuild_after(step, job, proxy)
+    assert index.count() == 300
     job.command("rebuild")
     expected = by_id(numbered(300, 7))
     expected["1"]["rating"] = 5
     assert index.documents() == expected
     assert len(names(index)) == 1
     job.run_once()
+
+
+def test_a_finished_job_does_not_run_afresh_past_a_killed_rebuild(feed, index, proxy, make_job):
+    watching = feed.copy_to(index.sink({"hosts": proxy.url}))
+    job = make_job(watching.replace(", 'source.monitor-interval' = '20ms'", ""))
+    job.command("run")
+    index.request("POST", "_update/1", {"doc": {"rating": 5}})
+    kill_rebuild_after("/_block/write", job, proxy, "--new-index")
+    assert "interrupted" in job.command("status").stdout
+    assert "millrace rebuild" in job.command("run", status=1).stderr
+
+    feed.put({"id": 2, "name": "later"})
+    job.command("rebuild")
+    assert index.documents()["1"]["rating"] == 5
+    assert index.documents()["2"]["name"] == "later"
+    feed.put({"id": 2, "name": "last"})
+    job.command("run")
+    assert index.documents()["2"]["name"] == "last"
 
 
 def test_a_pattern_that_is_refused_a_new_index_goes_on_as_it_was(feed, index, make_job):

@@ -61,7 +61,7 @@ class Rebuild {
     if (const auto refused = record.shard_refusal(shard); refused && !reshards) throw *refused;
     if (!reshards) require_same_owners(job_.connectors, record.fingerprint());
     if (!job_.connectors.matches(record) || record.phase() < JobRecord::Phase::Following ||
-        job_.connectors.start_afresh(record)) {
+        (record.phase() == JobRecord::Phase::Ended && job_.connectors.only_rereads())) {
       return reset_state();
     }
     for (std::size_t source = 0; source < job_.connectors.sources.size(); ++source)

@@ -133,8 +133,8 @@ std::optional<Error> JobRecord::shard_refusal(Shard wanted) const {
 
 std::optional<Error> JobRecord::refusal(const std::string& wanted) const {
   if (std::optional<Error> refused = shard_refusal(shard_in(wanted))) return refused;
-  if (const auto reason = store_.note("rebuild needed"); reason && !reason->empty())
-    return Error({.cause = *reason, .fix = "Run `millrace rebuild JOB.sql`."});
+  if (const std::string reason = rebuild_reason(); !reason.empty())
+    return Error({.cause = reason, .fix = "Run `millrace rebuild JOB.sql`."});
   if (matches(wanted) || phase() == Phase::New) return std::nullopt;
   const std::string stored = fingerprint();
   std::string fix =
@@ -153,6 +153,8 @@ void JobRecord::demand_rebuild(std::string_view reason) {
   Store::set_note(writes, "rebuild needed", reason);
   store_.commit(writes);
 }
+
+std::string JobRecord::rebuild_reason() const { return store_.note("rebuild needed").value_or(""); }
 
 void JobRecord::claim(const std::string& fingerprint, const std::vector<SourceLayout>& layouts) {
   if (const std::optional<Error> refused = refusal(fingerprint)) throw *refused;

@@ -57,6 +57,7 @@ class JobRecord {
 
   // From now on, refuses every job for this reason. An empty one lifts that.
   void demand_rebuild(std::string_view reason);
+  std::string rebuild_reason() const;
 
   std::vector<SourceLayout> source_layouts() const;
 
