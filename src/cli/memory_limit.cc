@@ -17,6 +17,8 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kMemoryMin = 16 << 20;
 constexpr std::size_t kHugePagesMin = 512 << 20;
+// A job with many sources has hundreds of threads, and each then takes at least one such page.
+constexpr std::size_t kHugePagesForAllMin = std::size_t{4} << 30;
 
 // The least limit of this process's control group and those above it. A container sees its own
 // group as the root; a service of systemd does not.
@@ -55,6 +57,8 @@ void tune_allocator([[maybe_unused]] std::size_t memory_bytes) {
 #ifndef __SANITIZE_THREAD__  // TSan brings its own allocator.
   if (memory_bytes < kHugePagesMin) return;
   mi_option_enable(mi_option_large_os_pages);
+  // Otherwise a thread's first segment has small pages, and most threads never need a second.
+  if (memory_bytes >= kHugePagesForAllMin) mi_option_set(mi_option_eager_commit_delay, 0);
   // Buffers come and go with each commit and request, and faulting them in again is dear.
   mi_option_set(mi_option_decommit_delay, 1000);
   mi_option_set(mi_option_segment_decommit_delay, 1000);
