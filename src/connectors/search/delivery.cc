@@ -163,7 +163,7 @@ class Delivery {
     }
     const Method how = method(batch);
     // Only a replacement is as cheap and as harmless the second time.
-    batch.brief = is_new && how.replace && !how.assumes && !to_.settings.routing_column &&
+    batch.brief = is_new && how.replace && !to_.settings.routing_column &&
                   to_.brief_replies.pay_off(batch.writes.size());
     std::string target = to_.actions.path(how) + "/_bulk?filter_path=" +
                          (batch.brief ? "errors" : "items.%2A.status%2Citems.%2A.error");
