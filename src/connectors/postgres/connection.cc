@@ -154,6 +154,7 @@ void Connection::connect(Mode mode) {
   }
   PQsetErrorVerbosity(connection, PQERRORS_TERSE);
   PQsetnonblocking(connection, 1);
+  if (for_replication) keep_receive_buffer_small(PQsocket(connection));
 }
 
 void Connection::pin_settings() {
@@ -195,7 +196,8 @@ void Connection::start_copy(const std::string& sql) {
   MILLRACE_ASSERT(copying_);
 }
 
-std::optional<std::span<char>> Connection::receive(Clock::time_point deadline, bool in_bulk) {
+std::optional<std::span<char>> Connection::receive(Clock::time_point deadline,
+                                                   BacklogPacer* pacer) {
   while (copying_) {
     char* data = nullptr;
     const int size = PQgetCopyData(connection_.get(), &data, /*async=*/1);
@@ -208,8 +210,8 @@ std::optional<std::span<char>> Connection::receive(Clock::time_point deadline, b
       copying_ = false;  // A server that ends replication leaves our half of the copy open.
       break;
     }
-    if (in_bulk && !wait_for_socket(POLLIN, Clock::now()))
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    if (pacer != nullptr && !wait_for_socket(POLLIN, Clock::now()))
+      std::this_thread::sleep_for(pacer->take_pause());
     if (!exchange(POLLIN, deadline)) break;
   }
   return std::nullopt;

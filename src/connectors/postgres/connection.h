@@ -12,6 +12,7 @@
 
 #include "base/stop_signal.h"
 #include "connectors/postgres/backend.h"
+#include "connectors/postgres/backlog_pacer.h"
 #include "connectors/postgres/lsn.h"
 #include "connectors/postgres/server_error.h"
 
@@ -66,11 +67,8 @@ class Connection {
   // Starts COPY TO STDOUT, or START_REPLICATION, whose reader must keep asking for replies.
   void start_copy(const std::string& sql);
   // The next row or message, which may be overwritten and lasts until the next call. Empty if
-  // none came by `deadline`, or if the copy has ended.
-  //
-  // The server sends each change by itself, and waking for each costs it more than decoding does.
-  // `in_bulk` lets them gather for a millisecond instead.
-  std::optional<std::span<char>> receive(Clock::time_point deadline, bool in_bulk = false);
+  // none came by `deadline`, or if the copy has ended. A pacer's pause may pass the deadline.
+  std::optional<std::span<char>> receive(Clock::time_point deadline, BacklogPacer* pacer = nullptr);
   bool copying() const { return copying_; }
   void send(std::string_view message);
 

@@ -18,7 +18,6 @@ constexpr auto kPause = 1ms;
 // How long a finished transaction waits for others to share its batch.
 constexpr auto kGatherTimeMax = 20ms;
 constexpr std::size_t kMessagesPerClockCheck = 64;
-constexpr std::size_t kBulkMessagesMin = 64;
 
 std::string list_publications(const Memory& memory) {
   std::set<std::string> names;
@@ -49,6 +48,7 @@ void LogReader::read(EventList& out, std::chrono::milliseconds timeout, Lsn awai
   const bool began_within_transaction = decoder_.in_transaction();
   const Clock::time_point deadline = Clock::now() + timeout;
   Clock::time_point hand_over_at = Clock::time_point::max();
+  BacklogPacer pacer;
   keep_alive();
 
   for (std::size_t count = 1;; ++count) {
@@ -65,21 +65,23 @@ void LogReader::read(EventList& out, std::chrono::milliseconds timeout, Lsn awai
         wait_until = now + kPause;
       }
     }
-    const auto frame = connection_.receive(wait_until, /*in_bulk=*/count > kBulkMessagesMin);
+    const auto frame = connection_.receive(wait_until, &pacer);
     if (!connection_.copying()) throw connection_.lost("the server ended replication");
     if (!frame) return;
-    handle({frame->data(), frame->size()}, out);
+    handle({frame->data(), frame->size()}, out, pacer);
     if (count % kMessagesPerClockCheck == 0 && Clock::now() >= deadline) return;
   }
 }
 
-void LogReader::handle(std::string_view frame, EventList& out) {
+void LogReader::handle(std::string_view frame, EventList& out, BacklogPacer& pacer) {
   WireReader in(frame);
   const char kind = in.byte();
   idle_ = kind == 'k' && !decoder_.in_transaction();
   if (kind == 'w') {
-    in.bytes(8 + 8 + 8);  // Where the change starts, where the log ends, and the time.
+    in.bytes(8 + 8);  // Where the change starts, and where the log ends.
+    const std::chrono::microseconds sent_at(static_cast<std::int64_t>(in.int64()) + kEpochMicros);
     decoder_.decode(in.rest(), out);
+    pacer.note_message(frame.size(), sent_at - decoder_.commit_time_ms() * 1ms);
     position_ = std::max(position_, decoder_.committed());
   } else if (kind == 'k') {
     // The server has sent every transaction that committed before this.

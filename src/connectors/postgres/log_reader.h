@@ -37,7 +37,7 @@ class LogReader {
   void keep_alive();
 
  private:
-  void handle(std::string_view frame, EventList& out);
+  void handle(std::string_view frame, EventList& out, BacklogPacer& pacer);
   void send_status(bool ask_for_reply);
 
   Connection connection_;
