@@ -406,3 +406,19 @@ def test_a_truncate_takes_its_place_in_every_partition(kafka, reader, key):
             topic.produce(change("t", ts_ns=5), partition=0, timestamp=2000)
             job.run_once()
     assert ids(job) == [12, 13, 22, 23]
+
+
+def test_messages_fetched_with_a_truncate_do_not_hide_those_read_again(kafka, reader):
+    topic = kafka.create_topic(partitions=3)
+    job = reader(topic, DEBEZIUM, "id INT PRIMARY KEY NOT ENFORCED")
+
+    def insert(*numbers):
+        for n in numbers:
+            topic.produce(change("c", None, {"id": n}), partition=n // 10, timestamp=3000)
+
+    insert(1, 21)
+    job.run_once()
+    topic.produce(change("t"), partition=1, timestamp=2000)
+    insert(2, 22)
+    job.run_once()
+    assert ids(job) == [1, 2, 21, 22]

@@ -15,6 +15,7 @@
 
 #include "connectors/kafka/assignment.h"
 #include "connectors/kafka/compaction.h"
+#include "connectors/kafka/fetch_queue.h"
 #include "connectors/kafka/group_reporter.h"
 #include "connectors/kafka/kafka.h"
 #include "connectors/kafka/message_reader.h"
@@ -86,7 +87,7 @@ class KafkaSource : public Source {
   ~KafkaSource() override {
     for (const auto& [topic, partitions] : fetching_) {
       for (std::size_t at = 0; at < partitions.size(); ++at) {
-        if (partitions[at].active) rd_kafka_consume_stop(topic, static_cast<int>(at));
+        if (partitions[at].active) queue_->stop(topic, static_cast<int>(at));
       }
     }
   }
@@ -126,7 +127,7 @@ class KafkaSource : public Source {
     if (position_.proven) reader_.decoder().tally().assume_proven();
     consumer_.emplace(options_.client, consumer_defaults(context_.memory_bytes), kConsumerSettings,
                       context_.stop);
-    queue_.reset(rd_kafka_queue_new(consumer_->get()));
+    queue_.emplace(*consumer_);
     checked_at_ = discovered_at_ = Clock::now();
     if (options_.client.group && options_.client.commit_offsets && !context_.snapshot_only) {
       const std::string group = shard_of(context_.plan).own_name(*options_.client.group, '-');
@@ -220,22 +221,20 @@ class KafkaSource : public Source {
       Fetched& fetched = partitions[name.partition];
       fetched.state = &position_.partitions.at(name);
       if (fetched.active || fetched.state->next >= fetched.state->stop) continue;
-      consumer_->start_fetching(name, fetched.state->next, queue_.get());
+      consumer_->start_fetching(name, fetched.state->next, queue_->get());
       fetched.active = moved_ = true;
     }
   }
 
-  // Discards what is queued of the partition.
-  static void stop_fetching(rd_kafka_topic_t* topic, int partition, Fetched& fetched) {
-    if (std::exchange(fetched.active, false)) rd_kafka_consume_stop(topic, partition);
+  void stop_fetching(rd_kafka_topic_t* topic, int partition, Fetched& fetched) {
+    if (std::exchange(fetched.active, false)) queue_->stop(topic, partition);
   }
 
   // Returns whether it has taken all that had come.
   bool gather(SourceBatch& out, std::chrono::milliseconds timeout) {
     // Bounded also by count, since messages may give no events.
     for (std::size_t count = 0; count < 65536 && !out.full(); ++count) {
-      const int wait_ms = moved_ ? 0 : static_cast<int>(timeout.count());
-      const KafkaPtr<rd_kafka_message_t> message(rd_kafka_consume_queue(queue_.get(), wait_ms));
+      const KafkaPtr<rd_kafka_message_t> message = queue_->next(moved_ ? 0ms : timeout);
       if (!message) return true;
       take(*message, out);
     }
@@ -345,7 +344,7 @@ class KafkaSource : public Source {
   // Apart, because a request waits behind any fetch on its connection.
   std::optional<KafkaClient> client_;
   std::optional<KafkaClient> consumer_;
-  KafkaPtr<rd_kafka_queue_t> queue_;
+  std::optional<FetchQueue> queue_;
   std::optional<Assignment> assignment_;
   std::optional<CompactionWatch> compaction_;
   std::optional<GroupReporter> reporter_;
