@@ -16,7 +16,6 @@ constexpr auto kPatience = 10s;
 constexpr auto kWarningInterval = 30s;
 // Uploads advance only between steps of encoding.
 constexpr std::size_t kWritesPerStep = 512;
-// A shard works on a request with one thread, so a shipment starts with several of this size.
 constexpr std::size_t kFirstActionsMax = 1024;
 
 struct Batch {
@@ -82,10 +81,12 @@ class Delivery {
             .version = batch.unversioned ? 0 : shipment_.version()};
   }
 
+  // A shard works on a request with one thread. So requests grow only with what has been sent, or
+  // the last of a short shipment would run alone.
   BulkLimits filling_limits() const {
     BulkLimits limits = to_.throttle.limits();
-    if (batches_filled_ < limits.requests)
-      limits.actions = std::min(limits.actions, kFirstActionsMax);
+    const std::size_t share = (read_ - filling_.writes.size()) / limits.requests;
+    limits.actions = std::min(limits.actions, std::max(share, kFirstActionsMax));
     return limits;
   }
 
@@ -173,7 +174,6 @@ class Delivery {
   }
 
   Batch take_filling() {
-    ++batches_filled_;
     spare_.writes.clear();
     spare_.body.clear();
     return std::exchange(filling_,
@@ -397,7 +397,6 @@ class Delivery {
   Shipment& shipment_;
   Receipts* const receipts_;
   StoredDocument assumed_;
-  std::size_t batches_filled_ = 0;
   std::size_t read_ = 0;
   std::size_t confirmed_ = 0;
   bool exhausted_ = false;
