@@ -343,6 +343,16 @@ void Store::expect_reads() {
   if (!impl_->expects_reads.exchange(true)) check(impl_->database->SetOptions(options_for_reads()));
 }
 
+void Store::tidy() {
+  std::uint64_t bytes = 0;
+  impl_->database->GetIntProperty(rocksdb::DB::Properties::kCurSizeActiveMemTable, &bytes);
+  if (bytes < impl_->options.write_buffer_size / 4) return;
+  rocksdb::FlushOptions flush;
+  flush.wait = false;
+  flush.allow_write_stall = true;  // Or this call could wait for merges.
+  check(impl_->database->Flush(flush));
+}
+
 bool Store::get(std::string_view key, std::string& value) const {
   const rocksdb::Status status = impl_->database->Get({}, key, &value);
   if (status.IsNotFound()) return false;

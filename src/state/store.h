@@ -73,6 +73,9 @@ class Store {
 
   // Until this is called, the store puts off merging its files, which would only speed up reads.
   void expect_reads();
+  // For an idle moment: starts to file what small writes have piled up in memory, for which the
+  // next large commit or the next start would otherwise wait.
+  void tidy();
 
   bool get(std::string_view key, std::string& value) const;
   // The keys that start with `prefix`, of at least kKeyPrefixSize bytes, and go on with `from` or

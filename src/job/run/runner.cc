@@ -153,7 +153,8 @@ bool Runner::follow(const std::function<void()>& report) {
         return true;
       attend();
       report();
-      if (!applied) job_.doorbell.wait_for(backlog_ ? kBacklogPause : kIdleInterval);
+      if (applied || job_.doorbell.wait_for(backlog_ ? kBacklogPause : kIdleInterval)) continue;
+      if (job_.between_transactions() && job_.pipeline->drained()) job_.opened.store().tidy();
     }
     return false;
   } catch (const SourceFailure& failure) {

@@ -7,6 +7,7 @@
 #include <map>
 #include <numeric>
 #include <random>
+#include <thread>
 
 #include "state/change_pages.h"
 #include "state/row_changes.h"
@@ -54,6 +55,28 @@ TEST_F(StoreTest, SpillsSurviveOnlyWithTheirCommit) {
   reopen();
   EXPECT_EQ(store_->note("n0"), "committed");
   EXPECT_EQ(store_->note("n19999"), "spilled");
+}
+
+TEST_F(StoreTest, TidyingFilesOnlyAWorthwhileAmount) {
+  const auto has_file = [&] {
+    return std::ranges::any_of(
+        std::filesystem::directory_iterator(directory_.path() / "db"),
+        [](const auto& entry) { return entry.path().extension() == ".sst"; });
+  };
+  WriteSet little = notes("little", "kept");
+  store_->commit(little);
+  store_->tidy();
+  WriteSet much = notes("much", std::string(1000, 'x'), 400);
+  store_->write_aside(much, Store::Sync::No);
+  EXPECT_FALSE(has_file());
+
+  store_->tidy();
+  for (int wait = 0; wait < 3000 && !has_file(); ++wait)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  EXPECT_TRUE(has_file());
+  reopen();
+  EXPECT_EQ(store_->note("little0"), "kept");
+  EXPECT_EQ(store_->note("much399"), std::string(1000, 'x'));
 }
 
 TEST_F(StoreTest, SmallWritesDoNotOvertakeLargeOnes) {
