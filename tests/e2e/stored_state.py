@@ -1,8 +1,9 @@
-"""A job whose state is kept in stored_states/, for later versions to open.
+"""Jobs whose states are kept in stored_states/, for later versions to open.
 
-To store that of the present format N: tools/python tests/e2e/stored_state.py N
+To store those of the present format N: tools/python tests/e2e/stored_state.py N
 """
 
+import json
 import sys
 import tarfile
 import tempfile
@@ -43,19 +44,46 @@ class Server(Proxy):
         return {"status": 200}
 
 
+def _job(directory, server, tables, columns, query):
+    """Paths are relative, so the folder can move."""
+    sink = {"connector": "opensearch-2", "hosts": server.url, "index": "docs"}
+    sink = create_table("docs", columns, "id", with_options(sink | {"sink.write-mode": "replace"}))
+    return Job(directory, f"{tables} {sink} INSERT INTO docs {query}".replace(f"{directory}/", ""))
+
+
 def make_job(directory, server):
-    """A join, a ranking and an aggregate. Paths are relative, so the folder can move."""
+    """A join, a ranking and an aggregate."""
     orders = Feed(directory / "orders", "id INT, product INT, qty INT")
     products = Feed(directory / "products", "id INT, name STRING")
-    sink = {"connector": "opensearch-2", "hosts": server.url, "index": "docs"}
-    sink = with_options(sink | {"sink.write-mode": "replace"})
-    script = f"""{orders.table("orders")} {products.table("products")}
-        {create_table("docs", "id INT, name STRING, total INT, share INT", "id", sink)}
-        INSERT INTO docs SELECT p.id, name, total, 100 / total FROM products p LEFT JOIN (
-            SELECT product, SUM(qty) AS total FROM (
-                SELECT *, ROW_NUMBER() OVER (PARTITION BY product ORDER BY qty DESC) AS place
-                FROM orders) WHERE place <= 2 GROUP BY product) ON product = p.id"""
-    return Job(directory, script.replace(f"{directory}/", "")), orders, products
+    tables = orders.table("orders") + products.table("products")
+    query = """SELECT p.id, name, total, 100 / total FROM products p LEFT JOIN (
+        SELECT product, SUM(qty) AS total FROM (
+            SELECT *, ROW_NUMBER() OVER (PARTITION BY product ORDER BY qty DESC) AS place
+            FROM orders) WHERE place <= 2 GROUP BY product) ON product = p.id"""
+    columns = "id INT, name STRING, total INT, share INT"
+    return _job(directory, server, tables, columns, query), orders, products
+
+
+def make_appending_job(directory, server):
+    """Rows that are never removed, of which the newest with each id is the document."""
+    events = Feed(directory / "events", "id INT, name STRING", key=None)
+    query = "SELECT * FROM events"
+    return _job(directory, server, events.table("events"), events.columns, query), events
+
+
+def named(name, *ids):
+    return [{"id": number, "name": name} for number in ids]
+
+
+# Delivered, in the sealed generation, and in the open one.
+APPENDED = (named("a", 1, 2, 3, 4, 5), named("b", 2, 3), named("c", 3, 4, 5))
+
+
+def await_changes_read(job, count):
+    def read():
+        return json.loads(job.command("status", "--json").stdout)["changes_read"]
+
+    eventually(lambda: read() == count, job=job)
 
 
 def order(order_id, product, qty):
@@ -73,18 +101,39 @@ def write_pending_changes(orders, products):
     orders.put(order(6, 2, 6))
 
 
-def store(format_version):
+def fill_joined(directory, server):
+    job, orders, products = make_job(directory, server)
+    write_delivered_changes(orders, products)
+    job.run_once(status=3)
+    write_pending_changes(orders, products)
+    start_in_outage(job, server)
+    return job
+
+
+def fill_appended(directory, server):
+    job, events = make_appending_job(directory, server)
+    delivered, sealed, unsealed = APPENDED
+    events.put(*delivered)
+    job.run_once()
+    events.put(*sealed)
+    start_in_outage(job, server)
+    events.put(*unsealed)
+    await_changes_read(job, len(sealed + unsealed))
+    return job
+
+
+def start_in_outage(job, server):
+    server.busy = True
+    server.requests.clear()
+    job.start()
+    eventually(server.actions, job=job)
+
+
+def store(name, fill):
     with tempfile.TemporaryDirectory() as directory, Server() as server:
-        job, orders, products = make_job(Path(directory), server)
-        write_delivered_changes(orders, products)
-        job.run_once(status=3)
-        write_pending_changes(orders, products)
-        server.busy = True
-        server.requests.clear()
-        job.start()
-        eventually(server.actions, job=job)
+        job = fill(Path(directory), server)
         job.stop()
-        with tarfile.open(STORED_STATES / f"format-{format_version}.tar.gz", "w:gz") as archive:
+        with tarfile.open(STORED_STATES / f"{name}.tar.gz", "w:gz") as archive:
             archive.add(job.state_dir, ".", filter=_anonymous)
 
 
@@ -95,4 +144,5 @@ def _anonymous(entry):
 
 
 if __name__ == "__main__":
-    store(int(sys.argv[1]))
+    store(f"format-{sys.argv[1]}", fill_joined)
+    store(f"appended-{sys.argv[1]}", fill_appended)

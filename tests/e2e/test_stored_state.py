@@ -6,9 +6,12 @@ import tarfile
 import pytest
 
 import stored_state
-from stored_state import STORED_STATES, order
+from stored_state import STORED_STATES, named, order
+from support import eventually_equal
+from support.feed import by_id
 
 ARCHIVES = sorted(STORED_STATES.glob("format-*.tar.gz"))
+APPENDED_ARCHIVES = sorted(STORED_STATES.glob("appended-*.tar.gz"))
 
 
 @pytest.fixture
@@ -21,9 +24,13 @@ def unpack(archive, directory, server):
     job, orders, products = stored_state.make_job(directory, server)
     stored_state.write_delivered_changes(orders, products)
     stored_state.write_pending_changes(orders, products)
+    extract(archive, job)
+    return job, orders
+
+
+def extract(archive, job):
     with tarfile.open(archive) as opened:
         opened.extractall(job.state_dir)
-    return job, orders
 
 
 def document(product, name, total, share):
@@ -54,6 +61,22 @@ def test_stored_state_goes_on_where_it_stopped(archive, tmp_path, server):
         "3": document(3, "refused", None, None),
         "4": document(4, "divides by zero", 50, 2),
     }
+
+
+@pytest.mark.parametrize("archive", APPENDED_ARCHIVES, ids=lambda path: path.name)
+def test_appended_rows_overwrite_those_in_a_stored_outbox(archive, tmp_path, server):
+    job, events = stored_state.make_appending_job(tmp_path, server)
+    for rows in stored_state.APPENDED:
+        events.put(*rows)
+    extract(archive, job)
+
+    # The outage keeps the stored generation open for the new rows.
+    stored_state.start_in_outage(job, server)
+    events.put(*named("d", 1, 4), *named("a", 5))
+    stored_state.await_changes_read(job, 3)
+    server.busy = False
+    expected = named("d", 1, 4) + named("b", 2) + named("c", 3) + named("a", 5)
+    eventually_equal(lambda: server.documents, by_id(expected), job=job)
 
 
 @pytest.mark.parametrize("pattern", ["*.log", "*.sst", "MANIFEST-*", "CURRENT"])
