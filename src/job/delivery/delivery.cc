@@ -12,7 +12,8 @@ namespace millrace {
 
 namespace {
 
-constexpr std::size_t kUnsavedBytesMax = 4 << 20;
+// The store copies what it is given several times over.
+constexpr std::size_t kUnsavedBytesMax = 256 << 10;
 
 }  // namespace
 
@@ -68,6 +69,7 @@ class Delivery::GenerationShipment : public TrackedShipment {
     if (recorder_) recorder_->record(delivery_.records_, *write);
     delivery_.watch_.observe(write->id);
     if (given <= delivery_.inherited_suspects_) suspect(write->id);
+    if (delivery_.records_.size_bytes() > kUnsavedBytesMax) delivery_.save_records();
     return delivery_.to_send(*write);
   }
 
@@ -286,9 +288,8 @@ void Delivery::take_as_delivered() {
   const std::optional<Outbox::Generation> generation = outbox_.ready();
   if (!generation) return;
   inherited_suspects_ = 0;
-  deliver(*generation, [this](Shipment& shipment) {
-    for (std::size_t count = 1; shipment.next(); ++count) {
-      if (records_.size_bytes() > kUnsavedBytesMax) shipment.confirm(count);
+  deliver(*generation, [](Shipment& shipment) {
+    while (shipment.next()) {
     }
   });
 }
