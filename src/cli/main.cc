@@ -64,6 +64,7 @@ JobOptions job_options(const Arguments& arguments) {
     state = default_state_directory(arguments.script, Shard::parse(arguments.shard));
   return {.state_directory = state,
           .memory_bytes = memory_limit(arguments.memory),
+          .memory_excess = watch_resident_memory(memory_limit(arguments.memory)),
           .once = arguments.once,
           .resnapshot = arguments.resnapshot,
           .script = arguments.script};

@@ -16,6 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kMemoryMin = 16 << 20;
+constexpr std::size_t kWatchedMemoryMin = 128 << 20;
 constexpr std::size_t kHugePagesMin = 512 << 20;
 // A job with many sources has hundreds of threads, and each then takes at least one such page.
 constexpr std::size_t kHugePagesForAllMin = std::size_t{4} << 30;
@@ -39,6 +40,13 @@ std::size_t control_group_limit() {
   return least;
 }
 
+std::ptrdiff_t resident_bytes() {
+  std::ptrdiff_t mapped_pages = 0;
+  std::ptrdiff_t resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  return resident_pages * ::sysconf(_SC_PAGESIZE);
+}
+
 }  // namespace
 
 std::size_t memory_limit(const std::string& option) {
@@ -53,9 +61,22 @@ std::size_t memory_limit(const std::string& option) {
                      "Give a size of at least 16m, such as 512m or 4g.");
 }
 
+std::function<std::ptrdiff_t()> watch_resident_memory([[maybe_unused]] std::size_t memory_bytes) {
+#ifndef __SANITIZE_THREAD__
+  if (memory_bytes >= kWatchedMemoryMin) {
+    return [limit = static_cast<std::ptrdiff_t>(memory_bytes)] {
+      if (resident_bytes() > limit) mi_collect(/*force=*/true);
+      return resident_bytes() - limit;
+    };
+  }
+#endif
+  return {};
+}
+
 void tune_allocator([[maybe_unused]] std::size_t memory_bytes) {
 #ifndef __SANITIZE_THREAD__  // TSan brings its own allocator.
-  if (memory_bytes < kHugePagesMin) return;
+  // A thread would keep what it has freed until it next allocates, which may be never.
+  if (memory_bytes < kHugePagesMin) return mi_option_set(mi_option_decommit_delay, 0);
   mi_option_enable(mi_option_large_os_pages);
   // Otherwise a thread's first segment has small pages, and most threads never need a second.
   if (memory_bytes >= kHugePagesForAllMin) mi_option_set(mi_option_eager_commit_delay, 0);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string>
 
 namespace millrace {
@@ -9,8 +10,13 @@ namespace millrace {
 // container's if that is less.
 std::size_t memory_limit(const std::string& option);
 
+// For a process with one job: tells by how much it is over that limit. Empty for a limit too low to
+// include the program itself.
+std::function<std::ptrdiff_t()> watch_resident_memory(std::size_t memory_bytes);
+
 // Hash tables spend much of their time on address translation, which huge pages shorten. They
-// round memory up, so they are used only under a generous limit.
+// round memory up, so they are used only under a generous limit. Under a tight one, freed
+// memory goes back to the system at once.
 void tune_allocator(std::size_t memory_bytes);
 
 }  // namespace millrace

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 
 #include "base/stop_signal.h"
 #include "plan/plan.h"
@@ -16,6 +17,7 @@ class JobMonitor;
 struct JobOptions {
   std::filesystem::path state_directory;
   std::size_t memory_bytes = 0;
+  std::function<std::ptrdiff_t()> memory_excess;  // See MemoryExcess. It may be empty.
   bool once = false;
   bool resnapshot = false;
   bool snapshot_only = false;     // See ConnectorContext.

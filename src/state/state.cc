@@ -52,7 +52,7 @@ State::State(Store& store, std::size_t memory_bytes, std::launch writer)
     : store_(store),
       writer_(writer),
       writers_(count_writers(memory_bytes)),
-      cached_bytes_max_(memory_bytes / 3 * 2),
+      budget_(memory_bytes / 3 * 2),
       change_bytes_limit_(std::min<std::size_t>(memory_bytes / 4 / (writers_ + 1), 512 << 20)),
       evicted_(std::min<std::size_t>(memory_bytes / 12, 1 << 30)),
       spare_(writers_) {
@@ -140,9 +140,10 @@ void State::spill_and_wait() {
 }
 
 void State::relieve() {
-  if (cached_bytes_ > cached_bytes_max_ && !evict()) {
+  budget_.review(cached_bytes_);
+  if (cached_bytes_ > budget_.bytes() && !evict()) {
     spill_and_wait();
-    evict();
+    if (!evict()) budget_.concede(cached_bytes_);
   }
   // Only the first spill of a commit has a price, the copy to go back to.
   const bool holds_out = expects_commit_ && !spilled_;
@@ -157,9 +158,9 @@ bool State::evict() {
     for (CachedTable* table : tables_) table->evict(next_slice_, ages_);
     evicted_.flush();
     // Rows that are written and never read must not push out the few that are read all the time.
-    ages_ = cached_bytes_ + cached_bytes_max_ / kEvictionSlices / 3 > before;
+    ages_ = cached_bytes_ + budget_.bytes() / kEvictionSlices / 3 > before;
     next_slice_ = (next_slice_ + 1) % kEvictionSlices;
-    if (cached_bytes_ <= cached_bytes_max_ / 8 * 7) return true;
+    if (cached_bytes_ <= budget_.bytes() / 8 * 7) return true;
   }
   return false;
 }

@@ -8,6 +8,7 @@
 #include <future>
 #include <vector>
 
+#include "state/cache_budget.h"
 #include "state/evicted_keys.h"
 #include "state/store.h"
 #include "state/write_set.h"
@@ -79,7 +80,7 @@ class State {
   // Whether tables may go on queueing entries, which cannot be evicted. The fixed limit keeps their
   // numbers within 32 bits.
   bool has_room_for_queues() const {
-    return cached_bytes_ < std::min<std::size_t>(cached_bytes_max_ / 2, std::size_t{64} << 30);
+    return cached_bytes_ < std::min<std::size_t>(budget_.bytes() / 2, std::size_t{64} << 30);
   }
 
   // Starts an atomic commit of all changes, after waiting for a free writer. `on_durable` runs in
@@ -94,6 +95,7 @@ class State {
 
   // Spills and evicts as needed to stay within memory. Views into tables end here.
   void relieve();
+  void watch_memory(MemoryExcess excess) { budget_.watch(std::move(excess)); }
 
   // Makes the store show every change so far.
   void spill_and_wait();
@@ -121,7 +123,7 @@ class State {
   Store& store_;
   const std::launch writer_;
   const std::size_t writers_;
-  const std::size_t cached_bytes_max_;
+  CacheBudget budget_;
   const std::size_t change_bytes_limit_;
   std::vector<CachedTable*> tables_;
   EvictedKeys evicted_;

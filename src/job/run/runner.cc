@@ -127,6 +127,7 @@ bool Runner::start_reading() {
   setup.is_throwaway = job_.opened.options().snapshot_only;
   setup.lookups = job_.lookups->factory();
   job_.pipeline.emplace(setup);
+  job_.pipeline->state().watch_memory(job_.opened.options().memory_excess);
   tables_ = setup.tables;
   return true;
 }
