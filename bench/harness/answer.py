@@ -1,14 +1,14 @@
 """A case's result according to DuckDB, for inputs that Flink cannot get through."""
 
+import json
 import re
 from collections import Counter
-from decimal import Decimal
 from string import Template
 
 import duckdb
 
 from .cases import BENCH, Case
-from .results import Table, canonical
+from .results import Table
 
 FINAL_ROWS = """{0} AS (
   SELECT unnest(after) FROM main.{0}
@@ -26,5 +26,4 @@ def duckdb_answer(case: Case) -> Table:
         database.execute("SET enable_progress_bar = false")
         database.execute(Template(generator).substitute({**defaults, **case.shape}, rows=case.rows))
         rows = database.execute(f"WITH {tables} {query}").fetchall()
-    numbers = ([Decimal(one) if isinstance(one, int) else one for one in row] for row in rows)
-    return Counter(canonical(dict(zip(columns, row, strict=True))) for row in numbers)
+    return Counter(json.dumps(dict(zip(columns, row, strict=True))) for row in rows)

@@ -162,7 +162,7 @@ def measure(name: str, jvm: FlinkJvm, args: argparse.Namespace) -> command.Rows:
 
 
 def main() -> int:
-    args = command.parser("capture", "Times reading a database.", DATABASES).parse_args()
+    args = command.parse(command.parser("capture", "Times reading a database.", DATABASES))
     with FlinkJvm(cdc=True) as jvm:
         parts = {name: partial(measure, name, jvm, args) for name in args.parts or DATABASES}
         return command.run_parts("capture", parts, args.save)

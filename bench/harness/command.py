@@ -29,6 +29,12 @@ def _positive(text: str) -> float:
     return float(text)
 
 
+def _count(text: str) -> int:
+    if not text.isdigit():
+        raise argparse.ArgumentTypeError("must be a whole number, 0 or more")
+    return int(text)
+
+
 def parser(
     name: str, description: str, parts: Collection[str], runs: int = 3
 ) -> argparse.ArgumentParser:
@@ -41,7 +47,7 @@ def parser(
     add = result.add_argument
     add("parts", nargs="*", type=part, help=f"default: all of {', '.join(parts)}")
     add("--size", type=_positive, default=1, help="a factor for every input's size; default: 1")
-    add("--runs", type=int, default=runs, help=f"of each engine; default: {runs}")
+    add("--runs", type=_count, default=runs, help=f"of each engine; default: {runs}")
     add(
         "--alone",
         dest="engines",
@@ -61,6 +67,26 @@ def parser(
     return result
 
 
+def _read(path: Path) -> dict[str, Any]:
+    return dict(json.loads(path.read_text())) if path.exists() else {}
+
+
+def parse(arguments: argparse.ArgumentParser) -> argparse.Namespace:
+    """Refuses now what could not be saved at the end."""
+    args = arguments.parse_args()
+    if args.save is None:
+        return args
+    if args.save.resolve() == RESULTS.resolve() and (args.size != 1 or args.engines != ENGINES):
+        arguments.error("published results need the full size and Flink; give --save another FILE")
+    if not args.save.parent.is_dir():
+        arguments.error(f"there is no folder {args.save.parent}")
+    try:
+        _read(args.save)
+    except (OSError, TypeError, ValueError) as error:
+        arguments.error(f"{args.save} is not a file of results: {error}")
+    return args
+
+
 def _machine() -> str:
     cpu = dict(re.findall(r"^(.+?)\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
     # A virtual machine may give several generations of processor one name.
@@ -72,7 +98,7 @@ def _machine() -> str:
 
 def _save(path: Path, part: str, rows: Rows) -> None:
     """Replaces all that the part gave before, so that a failure leaves no older figure behind."""
-    results = json.loads(path.read_text()) if path.exists() else {}
+    results = _read(path)
     results[part] = {"machine": _machine(), "rows": list(rows)}
     # Rounded, and a part on a line, to keep the file and its diffs small.
     rounded = json.loads(json.dumps(results), parse_float=lambda text: round(float(text), 4))

@@ -37,7 +37,7 @@ SCALE = {
     "beyond_memory_min": BEYOND_MEMORY._replace(qualifier="more than "),
     "of_cap": Goal("Peak memory against `--memory`, at worst", None, 1.25, "{:.2f} times", True),
     "growth": Goal("Time per change, with ten times the rows", None, 0.5, "{:+.0%}", True),
-    "restart_s": Goal("Restart to first new write, at worst", None, 2, "{:.2f} s", True),
+    "restart_s": Goal("Restart to first write, ten million rows", None, 2, "{:.2f} s", True),
     "idle_share": Goal("CPU of an idle job", None, 0.01, "{:.1%}", True),
 }
 

@@ -91,16 +91,20 @@ def print_commands(cases: list[Case], inputs: Inputs) -> None:
             input("The broker runs until you press Enter.")
 
 
+def _share(text: str) -> float:
+    if not 0 < float(text) <= 1:
+        raise argparse.ArgumentTypeError("must be above 0 and at most 1")
+    return float(text)
+
+
 def main() -> int:
     known = load_cases()
     parser = command.parser("run", "Checks that millrace and Flink agree, then times both.", known)
     add = parser.add_argument
-    add("--held-out", action="store_true", help="include the cases that nobody tunes on")
-    add(
-        "--compare", type=float, default=0.02, help="the share of the input compared; default: 0.02"
-    )
+    add("--held-out", action="store_true", help="by default, also run the cases nobody tunes on")
+    add("--compare", type=_share, default=1, help="the share of the input compared; default: 1")
     add("--command", action="store_true", help="only make the inputs and print millrace's commands")
-    args = parser.parse_args()
+    args = command.parse(parser)
     names = args.parts or [n for n, case in known.items() if args.held_out or not case.held_out]
     cases = [known[name].scaled(args.size) for name in names]
     with Inputs() as inputs, FlinkJvm() as jvm:

@@ -60,13 +60,14 @@ def _race(rows: Mapping[str, Runs], replay: bool = False) -> str:
             _wall(runs.get(engine, [])) for engine in (MILLRACE, "flink-heap", "flink-rocksdb")
         ]
         line = [name, *walls, f"{ratio:.1f}" if ratio else ""]
-        line.append(_both(runs, "cpu_s", 1))
+        line.append(_both(runs, "cpu_s", 2))
         if replay:
             line += [_wall(runs[REPLAY]), f"{share_of_replay(runs):.0%}"]
         else:
             line.append(_both(runs, "peak_mib", 0))
         lines.append(line)
-    return table(header, lines)
+    filled = [at for at in range(len(header)) if any(line[at] for line in lines)]
+    return table([header[at] for at in filled], ([line[at] for at in filled] for line in lines))
 
 
 def _cases(rows: Mapping[str, Runs]) -> str:

@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from harness import report, run
+from harness import command, report, run
 from harness.engines import millrace_binary
 from harness.results import final_table, require_same
 from testbed.install import ToolError
@@ -17,15 +17,24 @@ OTHER = {**ROW, "id": 2}
 
 def table(directory, *events):
     directory.mkdir()
-    (directory / "part-0").write_text("".join(json.dumps(event) + "\n" for event in events))
+    lines = (json.dumps(event, separators=(",", ":")) + "\n" for event in events)
+    (directory / "part-0").write_text("".join(lines))
     return final_table(directory)
 
 
+def added(row):
+    return {"before": None, "after": row, "op": "c"}
+
+
+def removed(row):
+    return {"before": row, "after": None, "op": "d"}
+
+
 def test_only_the_final_rows_count(tmp_path):
-    expected = table(tmp_path / "a", {"after": ROW})
+    expected = table(tmp_path / "a", added(OTHER), added(ROW), removed(OTHER))
     respelt = {"tags": ["b", "a"], "price": 2.5, "id": 1.0}
-    actual = table(tmp_path / "b", {"after": OTHER}, {"before": OTHER, "after": respelt})
-    assert actual == expected
+    actual = table(tmp_path / "b", added(OTHER), {"before": OTHER, "after": respelt})
+    assert expected.total() == actual.total() == 1
     require_same("case", {"a": expected, "b": actual})
 
 
@@ -33,15 +42,15 @@ def test_only_the_final_rows_count(tmp_path):
     "events",
     [
         [],
-        [{"after": {**ROW, "price": 2.51}}],
-        [{"after": ROW}, {"after": ROW}],
-        [{"after": ROW}, {"after": OTHER}],
-        [{"after": ROW}, {"before": OTHER}],
+        [added({**ROW, "price": 2.51})],
+        [added(ROW), added(ROW)],
+        [added(ROW), added(OTHER)],
+        [added(ROW), removed(OTHER)],
     ],
     ids=["missing", "stale", "repeated", "extra", "retracted-but-never-given"],
 )
 def test_a_different_result_fails(tmp_path, events):
-    tables = {"a": table(tmp_path / "a", {"after": ROW}), "b": table(tmp_path / "b", *events)}
+    tables = {"a": table(tmp_path / "a", added(ROW)), "b": table(tmp_path / "b", *events)}
     with pytest.raises(ToolError, match="a and b differ"):
         require_same("case", tables)
 
@@ -49,6 +58,25 @@ def test_a_different_result_fails(tmp_path, events):
 def test_two_empty_results_fail(tmp_path):
     with pytest.raises(ToolError, match="gave no rows"):
         require_same("case", {"a": table(tmp_path / "a"), "b": table(tmp_path / "b")})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("--size=0.5 --save", "full size"),
+        ("--alone --save", "full size"),
+        ("--save=missing/results.json", "no folder"),
+        ("--save=notes.txt", "not a file of results"),
+        ("--runs=-1", "whole number"),
+    ],
+)
+def test_bad_arguments_are_refused_before_any_run(tmp_path, monkeypatch, capsys, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "notes.txt").write_text("text")
+    monkeypatch.setattr("sys.argv", ["run", *arguments.split()])
+    with pytest.raises(SystemExit):
+        command.parse(command.parser("run", "", []))
+    assert cause in capsys.readouterr().err
 
 
 def test_a_case_is_timed_beside_flink_and_a_wrong_engine_is_not(tmp_path, monkeypatch):

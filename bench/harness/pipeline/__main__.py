@@ -14,6 +14,7 @@ from ..tables import fact
 from .feeds import KafkaFeed, PostgresFeed
 from .index import FullSpeedOpenSearch, Index
 from .latency import latency
+from .memory import memory
 from .race import Race
 from .rig import Rig
 from .shop import POSTGRES_SETTINGS, new_shop
@@ -23,14 +24,14 @@ ORDERS = 300_000
 LATENCY_ORDERS = 50_000
 # A source, and after a hyphen that the user has made the index.
 RACES = ("postgres", "postgres-user", "kafka", "kafka-user")
-PARTS = (*RACES, "latency", "operations")
+PARTS = (*RACES, "latency", "operations", "memory")
 
 
 def main() -> int:
     # The server's refreshes and merges make single runs differ widely.
     parser = command.parser("pipeline", "Measures a join into OpenSearch.", PARTS, runs=5)
     parser.add_argument("--seconds", type=float, default=6, help="for each latency; default: 6")
-    args = parser.parse_args()
+    args = command.parse(parser)
     with ExitStack() as stack:
         postgres = stack.enter_context(Postgres(POSTGRES_SETTINGS))
         search = stack.enter_context(FullSpeedOpenSearch())
@@ -58,10 +59,15 @@ def main() -> int:
                 for step in STEPS.values():
                     yield from (("operations", name, fact(text)) for name, text in step(rig))
 
+        def peak_memory() -> command.Rows:
+            with new_shop(postgres, ORDERS * args.size) as shop:
+                yield from memory(shop, Index(search.url, "memory"))
+
         known: dict[str, Callable[[], command.Rows]] = {
             **{part: partial(race, part) for part in RACES},
             "latency": latencies,
             "operations": operations,
+            "memory": peak_memory,
         }
         return command.run_parts("pipeline", {n: known[n] for n in args.parts or PARTS}, args.save)
 

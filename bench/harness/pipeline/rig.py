@@ -18,13 +18,14 @@ PROBED_ORDERS = 100
 class Rig(ExitStack):
     """The job is killed with the context."""
 
-    def __init__(self, shop: Shop, index: Index) -> None:
+    def __init__(self, shop: Shop, index: Index, *run_options: str) -> None:
         super().__init__()
         self.shop = shop
         self.index = index
         self.slot = shop.slot("job")
         sources = self.enter_context(PostgresFeed(shop).sources(MILLRACE))
-        self.job = Job(self.enter_context(fresh_script(job_script(sources, index.sink()))))
+        script = self.enter_context(fresh_script(job_script(sources, index.sink())))
+        self.job = Job(script, *run_options)
         self.callback(self.job.end)
         self.load_s: float | None = None
 
