@@ -4,48 +4,18 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
-#include <fstream>
-#include <limits>
 
 #include "base/options.h"
+#include "base/process_memory.h"
 
 namespace millrace {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::size_t kMemoryMin = 16 << 20;
 constexpr std::size_t kWatchedMemoryMin = 128 << 20;
 constexpr std::size_t kHugePagesMin = 512 << 20;
 // A job with many sources has hundreds of threads, and each then takes at least one such page.
 constexpr std::size_t kHugePagesForAllMin = std::size_t{4} << 30;
-
-// The least limit of this process's control group and those above it. A container sees its own
-// group as the root; a service of systemd does not.
-std::size_t control_group_limit() {
-  std::size_t least = std::numeric_limits<std::size_t>::max();
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    const bool unified = line.starts_with("0::");
-    if (!unified && line.find(":memory:") == std::string::npos) continue;
-    const fs::path root = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
-    const char* name = unified ? "memory.max" : "memory.limit_in_bytes";
-    for (fs::path group = line.substr(line.find('/') + 1);; group = group.parent_path()) {
-      if (std::size_t limit = 0; std::ifstream(root / group / name) >> limit)
-        least = std::min(least, limit);
-      if (group.empty()) break;
-    }
-  }
-  return least;
-}
-
-std::ptrdiff_t resident_bytes() {
-  std::ptrdiff_t mapped_pages = 0;
-  std::ptrdiff_t resident_pages = 0;
-  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
-  return resident_pages * ::sysconf(_SC_PAGESIZE);
-}
 
 }  // namespace
 
@@ -64,9 +34,9 @@ std::size_t memory_limit(const std::string& option) {
 std::function<std::ptrdiff_t()> watch_resident_memory([[maybe_unused]] std::size_t memory_bytes) {
 #ifndef __SANITIZE_THREAD__
   if (memory_bytes >= kWatchedMemoryMin) {
-    return [limit = static_cast<std::ptrdiff_t>(memory_bytes)] {
-      if (resident_bytes() > limit) mi_collect(/*force=*/true);
-      return resident_bytes() - limit;
+    return [memory_bytes] {
+      if (resident_bytes() > memory_bytes) mi_collect(/*force=*/true);
+      return static_cast<std::ptrdiff_t>(resident_bytes().value_or(0) - memory_bytes);
     };
   }
 #endif

@@ -3,10 +3,10 @@
 #include <prometheus/metric_family.h>
 #include <prometheus/text_serializer.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
+
+#include "base/process_memory.h"
 
 namespace millrace::web {
 namespace {
@@ -44,10 +44,7 @@ void add_process(Metrics& out) {
   out.add("process_cpu_seconds_total", "User and system CPU time.",
           static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
               static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6);
-  std::int64_t pages = 0;
-  std::int64_t resident_pages = 0;
-  if (std::ifstream("/proc/self/statm") >> pages >> resident_pages)
-    out.add("process_resident_memory_bytes", "Resident memory.", resident_pages * getpagesize());
+  out.add("process_resident_memory_bytes", "Resident memory.", resident_bytes());
   out.add("process_start_time_seconds", "When the process started.",
           Seconds(kStartTime.time_since_epoch()).count());
 }

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+
+namespace millrace {
+
+// Empty without /proc.
+std::optional<std::size_t> resident_bytes();
+
+// The least memory limit of this process's control group and those above it, or SIZE_MAX.
+std::size_t control_group_limit(const std::filesystem::path& root = "/");
+
+}  // namespace millrace
