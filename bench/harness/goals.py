@@ -56,6 +56,10 @@ def _goals(sections: Sections) -> Iterator[Goal]:
         share = share_of_replay(runs)
         yield Goal(f"{name}: against Flink", speed_up(runs), 2, excused=share >= INDEX_LIMIT)
         yield Goal(f"{name}: against the replay", share, 0.8, "{:.0%}")
+    for phase in ("load", "updates"):
+        races = (runs for name, runs in sections["apart"].items() if name.endswith(phase))
+        worst = min(map(share_of_replay, races), default=None)
+        yield Goal(f"The index on its own core, {phase}: against the replay", worst, 0.8, "{:.0%}")
     for name, row in sections["latency"].items():
         if "flink" in row:
             ratio = row["flink"]["p99_ms"] / row[MILLRACE]["p99_ms"]

@@ -50,7 +50,7 @@ def _both(runs: Runs, figure: str, digits: int) -> str:
 def _race(rows: Mapping[str, Runs], replay: bool = False) -> str:
     header = ["Case", "millrace, s", "Flink heap, s", "Flink RocksDB, s", "Times as fast"]
     header += [
-        "CPU s: millrace, Flink",
+        "CPU s: millrace, Flink" if speed_ups(rows) else "CPU s",
         *(["Replay, s", "Of its speed"] if replay else ["Peak MiB"]),
     ]
     lines = []
@@ -108,6 +108,7 @@ SECTIONS: dict[str, Callable[[Any], str]] = {
     "engine": _cases,
     "held-out": _cases,
     "pipeline": partial(_race, replay=True),
+    "apart": partial(_race, replay=True),
     "latency": _latency,
     "capture": _race,
     "operations": _facts,

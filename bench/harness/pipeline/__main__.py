@@ -11,20 +11,18 @@ from .. import command
 from ..flink import FlinkJvm
 from ..inputs import Inputs
 from ..tables import fact
-from .feeds import KafkaFeed, PostgresFeed
+from .apart import apart
 from .index import FullSpeedOpenSearch, Index
 from .latency import latency
 from .memory import memory
-from .race import Race
+from .race import RACES, new_race
 from .rig import Rig
 from .shop import POSTGRES_SETTINGS, new_shop
 from .steps import STEPS
 
 ORDERS = 300_000
 LATENCY_ORDERS = 50_000
-# A source, and after a hyphen that the user has made the index.
-RACES = ("postgres", "postgres-user", "kafka", "kafka-user")
-PARTS = (*RACES, "latency", "operations", "memory")
+PARTS = (*RACES, "latency", "operations", "memory", "apart")
 
 
 def main() -> int:
@@ -39,10 +37,8 @@ def main() -> int:
         raced: list[str] = []
 
         def race(part: str) -> command.Rows:
-            source, _, user = part.partition("-")
             with new_shop(postgres, ORDERS * args.size) as shop:
-                feed = KafkaFeed(shop, inputs) if source == "kafka" else PostgresFeed(shop)
-                contest = Race(feed, search, jvm, users_index=bool(user))
+                contest = new_race(part, shop, inputs, search, jvm)
                 # The first race has warmed most of Flink's other backend.
                 contest.warm_up(args.engines[1::-1] if raced else args.engines[::-1])
                 raced.append(part)
@@ -68,6 +64,7 @@ def main() -> int:
             "latency": latencies,
             "operations": operations,
             "memory": peak_memory,
+            "apart": partial(apart, ORDERS * args.size, args.runs, jvm),
         }
         return command.run_parts("pipeline", {n: known[n] for n in args.parts or PARTS}, args.save)
 

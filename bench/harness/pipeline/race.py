@@ -11,13 +11,16 @@ from ..cases import fresh_script
 from ..command import Rows
 from ..engines import MILLRACE, Measurement, take_turns, touch_free_memory, warm_up
 from ..flink import FlinkJvm, tuned_for_following
+from ..inputs import Inputs
 from ..job import Follower, Job, Stopwatch, following
 from ..processes import CORES
 from ..tables import REPLAY
-from .feeds import PostgresFeed, job_script
+from .feeds import KafkaFeed, PostgresFeed, job_script
 from .index import BULK_ACTIONS, BULK_CONCURRENCY, FullSpeedOpenSearch, Index
 from .shop import TRANSACTION_ROWS, Shop, order_id, product_id, require_right
 
+# A source, and after a hyphen that the user has made the index.
+RACES = ("postgres", "postgres-user", "kafka", "kafka-user")
 # Flink's defaults, but for a shorter wait, and requests as large and as many as millrace's.
 TUNED_SINK = (
     f", 'sink.bulk-flush.max-actions' = '{BULK_ACTIONS}', 'sink.bulk-flush.max-size' = '5mb', "
@@ -174,3 +177,11 @@ class Race:
             if self._index.writes() == seen:
                 self._index.await_merges()
                 return measured | {"wall_s": wall_s}
+
+
+def new_race(
+    part: str, shop: Shop, inputs: Inputs, search: FullSpeedOpenSearch, jvm: FlinkJvm
+) -> Race:
+    source, _, user = part.partition("-")
+    feed = KafkaFeed(shop, inputs) if source == "kafka" else PostgresFeed(shop)
+    return Race(feed, search, jvm, users_index=bool(user))
