@@ -26,8 +26,11 @@ class Goal(NamedTuple):
         assert self.result is not None
         met = self.result <= self.bound if self.at_most else self.result >= self.bound
         verdict = "yes" if met else "at the index's limit" if self.excused else "**no**"
-        bound = f"{'at most' if self.at_most else 'at least'} {self.form.format(self.bound)}"
-        return [self.measure, self.qualifier + self.form.format(self.result), bound, verdict]
+        result, bound = self.form.format(self.result), self.form.format(self.bound)
+        if not met and result == bound:
+            result = f"just {'over' if self.at_most else 'under'} {result}"
+        bound = f"{'at most' if self.at_most else 'at least'} {bound}"
+        return [self.measure, self.qualifier + result, bound, verdict]
 
 
 BEYOND_MEMORY = Goal("State ten times the memory: speed against Flink on RocksDB", None, 1)
