@@ -69,7 +69,8 @@ class Delivery::GenerationShipment : public TrackedShipment {
     if (recorder_) recorder_->record(delivery_.records_, *write);
     delivery_.watch_.observe(write->id);
     if (given <= delivery_.inherited_suspects_) suspect(write->id);
-    if (delivery_.records_.size_bytes() > kUnsavedBytesMax) delivery_.save_records();
+    // Only for documents: other sinks' dead letters would be doubled if the shipment came again.
+    if (recorder_ && delivery_.records_.size_bytes() > kUnsavedBytesMax) delivery_.save_records();
     return delivery_.to_send(*write);
   }
 
