@@ -62,9 +62,10 @@ JobOptions job_options(const Arguments& arguments) {
   std::filesystem::path state = arguments.state_directory;
   if (state.empty())
     state = default_state_directory(arguments.script, Shard::parse(arguments.shard));
+  const std::size_t memory_bytes = memory_limit(arguments.memory);
   return {.state_directory = state,
-          .memory_bytes = memory_limit(arguments.memory),
-          .memory_excess = watch_resident_memory(memory_limit(arguments.memory)),
+          .memory_bytes = memory_bytes,
+          .memory_excess = watch_resident_memory(memory_bytes),
           .once = arguments.once,
           .resnapshot = arguments.resnapshot,
           .script = arguments.script};

@@ -31,7 +31,7 @@ std::size_t memory_limit(const std::string& option) {
                      "Give a size of at least 16m, such as 512m or 4g.");
 }
 
-std::function<std::ptrdiff_t()> watch_resident_memory([[maybe_unused]] std::size_t memory_bytes) {
+MemoryExcess watch_resident_memory([[maybe_unused]] std::size_t memory_bytes) {
 #ifndef __SANITIZE_THREAD__
   if (memory_bytes >= kWatchedMemoryMin) {
     return [memory_bytes] {

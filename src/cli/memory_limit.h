@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <string>
+
+#include "state/cache_budget.h"
 
 namespace millrace {
 
@@ -12,7 +13,7 @@ std::size_t memory_limit(const std::string& option);
 
 // For a process with one job: tells by how much it is over that limit. Empty for a limit too low to
 // include the program itself.
-std::function<std::ptrdiff_t()> watch_resident_memory(std::size_t memory_bytes);
+MemoryExcess watch_resident_memory(std::size_t memory_bytes);
 
 // Hash tables spend much of their time on address translation, which huge pages shorten. They
 // round memory up, so they are used only under a generous limit. Under a tight one, freed

@@ -4,10 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <functional>
 
 #include "base/stop_signal.h"
 #include "plan/plan.h"
+#include "state/cache_budget.h"
 
 // Running a planned script as a job. All throw Error.
 namespace millrace {
@@ -17,7 +17,7 @@ class JobMonitor;
 struct JobOptions {
   std::filesystem::path state_directory;
   std::size_t memory_bytes = 0;
-  std::function<std::ptrdiff_t()> memory_excess;  // See MemoryExcess. It may be empty.
+  MemoryExcess memory_excess;  // It may be empty.
   bool once = false;
   bool resnapshot = false;
   bool snapshot_only = false;     // See ConnectorContext.
