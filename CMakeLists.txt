@@ -7,6 +7,8 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Designated initializers leave fields at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers)
+# On Arm, a product and a sum would otherwise be rounded once, where Flink rounds twice.
+add_compile_options(-ffp-contract=off)
 
 include(cmake/dependencies.cmake)
 include(cmake/layer.cmake)

@@ -129,7 +129,7 @@ class Parser {
       node.kind = Kind::String;
       return !value.get_string().get(node.text);
     }
-    node.text = trim(value.raw_json_token());
+    node.text = trim_json_token(value.raw_json_token());
     if (type == json::json_type::null) return node.text == "null";
     node.kind = type == json::json_type::number ? Kind::Number : Kind::Boolean;
     return node.kind == Kind::Number ? split_number(node.text).has_value()

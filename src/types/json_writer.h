@@ -25,6 +25,16 @@ struct JsonStyle {
 // Appends `utf8` in quotes, escaped.
 void write_json_string(ByteBuffer& out, std::string_view utf8, bool escape_supplementary = true);
 
+// simdjson leaves in a scalar's token what follows it, and which control characters end one depends
+// on the processor. So only JSON's own white space may be cut.
+inline std::string_view trim_json_token(std::string_view token) {
+  const auto is_space = [](char byte) {
+    return byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t';
+  };
+  while (!token.empty() && is_space(token.back())) token.remove_suffix(1);
+  return token;
+}
+
 // Writes values of one type as Flink's JSON format does. Threads may share a writer.
 class JsonWriter {
  public:

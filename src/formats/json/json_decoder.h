@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "formats/format.h"
+#include "types/json_writer.h"
 
 namespace millrace {
 
@@ -39,9 +40,7 @@ inline bool has_name(ondemand::field& field, std::string_view name) {
 
 // A scalar as the message spells it; a string keeps its quotes.
 inline std::string_view token_of(ondemand::value& value) {
-  std::string_view token = value.raw_json_token();
-  while (!token.empty() && static_cast<unsigned char>(token.back()) <= ' ') token.remove_suffix(1);
-  return token;
+  return trim_json_token(value.raw_json_token());
 }
 
 inline bool is_null(ondemand::value& value) { return token_of(value) == "null"; }

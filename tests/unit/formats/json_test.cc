@@ -62,6 +62,7 @@ TEST(Json, NamesTheFieldOfABadValue) {
       {Type::integer(), "2147483648", R"("v" holds 2147483648, which cannot be read as INT)"},
       {Type::bigint(), "9223372036854775808", R"("v" holds)"},
       {Type::integer(), "12abc", R"("v" holds)"},
+      {Type::integer(), "12\x01", R"("v" holds)"},
       {Type::string(), "nope", R"("v" holds)"},
       {Type::decimal(3, 2), "10", R"("v" holds)"},
       {Type::boolean(), R"("yes")", R"("v" holds)"},

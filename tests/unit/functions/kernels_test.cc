@@ -122,6 +122,7 @@ TEST(Kernels, JsonIsExactlyOneValue) {
        {"",  " ",  "1 2", "1,2",   "1],[2", "1]", "[1",  "{\"a\" 1}", "[1,]",      "nul", "nullx",
         "-", "1.", "1e",  "1e+-1", "1e 1",  "+1", "\"a", "\"\\x\"",   "{\"a\":1]", "[1}", "1\f"})
     EXPECT_EQ(parse_json(bad), nullptr) << bad;
+  EXPECT_EQ(parse_json("[true\v]"), nullptr);
   for (const char* good : {"0", " null\n", "-0.0e-5", "[ ]", "{\"\":{ }}", "[true , false ]"})
     EXPECT_NE(parse_json(good), nullptr) << good;
 }
