@@ -47,6 +47,9 @@ class Shipment {
   // Greater than that of every earlier shipment, and at least the clock in microseconds.
   virtual std::uint64_t version() const = 0;
 
+  // About how many writes it has, or zero if that is unknown. It may be far off.
+  virtual std::size_t expected_size() const { return 0; }
+
   // The write's views last until the next call.
   virtual std::optional<Write> next() = 0;
 

@@ -33,6 +33,12 @@ class Cursor {
   std::unique_ptr<Impl> impl_;
 };
 
+// To the first key from `key` on, unless it is past that. A near one costs far less than a seek.
+inline void advance_to(Cursor& cursor, std::string_view key) {
+  for (int step = 0; cursor.valid() && cursor.key() < key; ++step)
+    step == 0 ? cursor.next() : cursor.seek(key);
+}
+
 // A job's durable keys and values, on RocksDB. Any thread may read.
 //
 // A commit may be far larger than memory: its parts are spilled into the database as they come.

@@ -90,13 +90,14 @@ def test_a_large_load_uses_concurrent_requests_with_each_id_once(tmp_path, index
     assert sorted(int(action.id) for action in proxy.actions()) == list(range(1, 70_001))
 
 
-def test_a_short_shipment_is_spread_over_many_requests(tmp_path, index, proxy, make_job):
+@pytest.mark.parametrize(("count", "largest"), [(8000, 8000 // 4), (30_000, 5000)])
+def test_requests_shrink_as_a_shipment_ends(tmp_path, index, proxy, make_job, count, largest):
     feed = Feed(tmp_path / "feed", "id INT, name STRING")
-    feed.put(*numbered(8000))
+    feed.put(*numbered(count))
     make_job(feed.copy_to(index.sink({"hosts": proxy.url}))).run_once()
     sizes = [len(request.actions) for request in proxy.requests if request.is_bulk]
-    assert sum(sizes) == 8000
-    assert 1024 < max(sizes) <= 8000 // 4
+    assert sum(sizes) == count and max(sizes) == largest
+    assert sum(size <= 1024 for size in sizes) >= 4
 
 
 def test_a_keyless_table_does_not_duplicate_after_kills(tmp_path, index, proxy, make_job):

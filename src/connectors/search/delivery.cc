@@ -16,7 +16,7 @@ constexpr auto kPatience = 10s;
 constexpr auto kWarningInterval = 30s;
 // Uploads advance only between steps of encoding.
 constexpr std::size_t kWritesPerStep = 512;
-constexpr std::size_t kFirstActionsMax = 1024;
+constexpr std::size_t kLastActionsMax = 1024;
 
 struct Batch {
   WriteList writes;
@@ -43,7 +43,10 @@ bool lacks_scripting(const ServerError& error) {
 class Delivery {
  public:
   Delivery(Destination& destination, Shipment& shipment)
-      : to_(destination), shipment_(shipment), receipts_(shipment.receipts()) {}
+      : to_(destination),
+        shipment_(shipment),
+        expected_size_(shipment.expected_size()),
+        receipts_(shipment.receipts()) {}
 
   void run() {
     while (true) {
@@ -81,12 +84,14 @@ class Delivery {
             .version = batch.unversioned ? 0 : shipment_.version()};
   }
 
-  // A shard works on a request with one thread. So requests grow only with what has been sent, or
-  // the last of a short shipment would run alone.
+  // A shard works on a request with one thread. So requests shrink towards a shipment's end, or its
+  // last would run alone for long.
   BulkLimits filling_limits() const {
     BulkLimits limits = to_.throttle.limits();
-    const std::size_t share = (read_ - filling_.writes.size()) / limits.requests;
-    limits.actions = std::min(limits.actions, std::max(share, kFirstActionsMax));
+    const std::size_t begun = read_ - filling_.writes.size();
+    if (begun >= expected_size_) return limits;
+    const std::size_t share = (expected_size_ - begun) / limits.requests;
+    limits.actions = std::min(limits.actions, std::max(share, kLastActionsMax));
     return limits;
   }
 
@@ -395,6 +400,7 @@ class Delivery {
 
   Destination& to_;
   Shipment& shipment_;
+  const std::size_t expected_size_;
   Receipts* const receipts_;
   StoredDocument assumed_;
   std::size_t read_ = 0;

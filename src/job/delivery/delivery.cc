@@ -51,14 +51,16 @@ class Delivery::GenerationShipment : public TrackedShipment {
       : TrackedShipment(delivery, generation.version),
         reader(delivery.store_, delivery.outbox_.prefix(generation.number), delivery.sink_.kind(),
                delivery.store_.note(delivery.outbox_.name("bookmark")).value_or("")),
+        changes_(generation.changes),
         ahead_(reader.next()) {
     if (!delivery.delivered_) return;
     const bool fills = generation.number == 1 && delivery.delivered_->empty();
     recorder_.emplace(*delivery.delivered_, fills);
-    receipts_.emplace(*delivery.receipts_, fills);
+    receipts_.emplace(*delivery.receipts_, fills, changes_);
   }
 
   bool empty() const { return !ahead_; }
+  std::size_t expected_size() const override { return changes_; }
 
   std::optional<Write> next() override {
     const std::optional<Write> write = ahead_ ? std::exchange(ahead_, std::nullopt) : reader.next();
@@ -98,6 +100,7 @@ class Delivery::GenerationShipment : public TrackedShipment {
   std::size_t given = 0;
 
  private:
+  const std::size_t changes_;
   std::optional<Write> ahead_;
   std::optional<DocumentList::Recorder> recorder_;
   std::optional<StoredReceipts> receipts_;

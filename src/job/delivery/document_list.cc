@@ -10,6 +10,11 @@ namespace {
 // keys.
 constexpr std::size_t kLookupsBeforeCursor = 1024;
 
+// Reading pages pays only for several writes, and only until some pages in a row have had too few.
+constexpr std::size_t kPagedWritesMin = 4;
+constexpr int kPagesPassedMax = 4;
+constexpr std::size_t kHeldBytesMax = 256 << 10;
+
 }  // namespace
 
 DocumentList::DocumentList(Store& store, std::string_view table_name)
@@ -54,6 +59,10 @@ void DocumentList::put_entry(WriteSet& writes, std::string_view id, Row row, Wei
   writes.finish_value(WriteSet::Action::Put);
 }
 
+void DocumentList::erase_entry(WriteSet& writes, std::string_view id) const {
+  writes.add(WriteSet::Action::Erase, std::string(entries_).append(id));
+}
+
 std::optional<Row> DocumentList::find_in_pages(std::optional<PageCursor>& cursor,
                                                std::string_view id) const {
   if (!cursor) cursor.emplace(store_, pages_, id);
@@ -84,37 +93,69 @@ std::optional<Row> DocumentList::Finder::find(std::string_view id) {
 }
 
 std::optional<std::string_view> DocumentList::Finder::find_entry(std::string_view id) {
-  const bool goes_back = lookups_++ > 0 && id < std::string_view(key_).substr(kKeyPrefixSize);
+  const bool goes_back = !key_.empty() && id < std::string_view(key_).substr(kKeyPrefixSize);
   key_.assign(list_.entries_).append(id);
-  if (lookups_ <= kLookupsBeforeCursor)
+  if (++lookups_ <= kLookupsBeforeCursor)
     return list_.store_.get(key_, value_) ? std::optional<std::string_view>(value_) : std::nullopt;
 
   if (!entries_) entries_.emplace(list_.store_.scan(list_.entries_, id));
-  const auto is_behind = [&] { return entries_->valid() && entries_->key() < key_; };
-  if (is_behind()) entries_->next();
-  if (goes_back || is_behind()) entries_->seek(key_);
+  goes_back ? entries_->seek(key_) : advance_to(*entries_, key_);
   if (!entries_->valid() || entries_->key() != key_) return std::nullopt;
   return entries_->value();
 }
 
-DocumentList::Recorder::Recorder(DocumentList list, bool fills) : list_(std::move(list)) {
+DocumentList::Recorder::Recorder(DocumentList list, bool fills)
+    : list_(std::move(list)), earlier_(list_) {
   if (fills) filling_.emplace(list_.pages_);
 }
 
 void DocumentList::Recorder::record(WriteSet& writes, const Write& write) {
   if (filling_) {
     if (!write.removal) filling_->add(writes, write.id, write.row);
-  } else if (!write.removal) {
+    return;
+  }
+  held_.push_back({held_bytes_.copy(write.id), held_bytes_.copy(write.row), write.removal});
+  held_size_ += write.id.size() + write.row.size();
+  if (held_size_ > kHeldBytesMax) flush(writes);
+}
+
+void DocumentList::Recorder::flush(WriteSet& writes) {
+  if (filling_) return filling_->end_page(writes);
+  std::span<const Write> scattered = held_;
+  if (held_.size() >= kPagedWritesMin) scattered = record_in_pages(writes, held_);
+  for (const Write& write : scattered) record_entry(writes, write);
+  held_.clear();
+  held_bytes_.clear();
+  held_size_ = 0;
+}
+
+std::span<const Write> DocumentList::Recorder::record_in_pages(WriteSet& writes,
+                                                               std::span<const Write> rising) {
+  if (!editor_) editor_.emplace(list_.store_, list_.pages_);
+  earlier_.expect(rising.size());
+  for (int passed = 0; !rising.empty() && passed < kPagesPassedMax;) {
+    const auto [count, applied] = editor_->offer(writes, rising);
+    for (const Write& write : rising.first(count)) {
+      if (!applied) {
+        record_entry(writes, write);
+      } else if (earlier_.has_entry(write.id)) {
+        list_.erase_entry(writes, write.id);
+      }
+    }
+    passed = applied ? 0 : passed + 1;
+    rising = rising.subspan(count);
+  }
+  return rising;
+}
+
+void DocumentList::Recorder::record_entry(WriteSet& writes, const Write& write) {
+  if (!write.removal) {
     list_.add(writes, write.id, write.row);
   } else if (list_.find_in_pages(pages_, write.id)) {
     list_.put_entry(writes, write.id, {}, -1);
   } else {
-    writes.add(WriteSet::Action::Erase, std::string(list_.entries_).append(write.id));
+    list_.erase_entry(writes, write.id);
   }
-}
-
-void DocumentList::Recorder::flush(WriteSet& writes) {
-  if (filling_) filling_->end_page(writes);
 }
 
 }  // namespace millrace

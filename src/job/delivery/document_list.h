@@ -1,9 +1,12 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "base/arena.h"
 #include "job/delivery/document_pages.h"
 #include "job/delivery/outbox_reader.h"
 #include "state/store.h"
@@ -13,8 +16,8 @@ namespace millrace {
 // Rows by document id. They are in the order of their ids, so two lists can be compared in one
 // pass.
 //
-// What a list is first filled with may be stored in pages. Every later change is an entry of its
-// own, in the form of an outbox's, which hides the page's row. So no change has to rewrite a page.
+// What a list is first filled with may be stored in pages, and many changes to one page rewrite it.
+// Any other change is an entry of its own, in the form of an outbox's, which hides the page's row.
 class DocumentList {
  public:
   class Reader;
@@ -42,6 +45,7 @@ class DocumentList {
       : DocumentList(store, key_prefix(table, 0), key_prefix(table, 1)) {}
 
   void put_entry(WriteSet& writes, std::string_view id, Row row, Weight weight) const;
+  void erase_entry(WriteSet& writes, std::string_view id) const;
   // `cursor` is made on first use.
   std::optional<Row> find_in_pages(std::optional<PageCursor>& cursor, std::string_view id) const;
 
@@ -70,8 +74,12 @@ class DocumentList::Finder {
  public:
   explicit Finder(DocumentList list) : list_(std::move(list)) {}
 
+  // Announces about so many lookups.
+  void expect(std::size_t count) { lookups_ += count; }
+
   // The row lasts until the next call.
   std::optional<Row> find(std::string_view id);
+  bool has_entry(std::string_view id) { return find_entry(id).has_value(); }
 
  private:
   std::optional<std::string_view> find_entry(std::string_view id);
@@ -95,9 +103,18 @@ class DocumentList::Recorder {
   void flush(WriteSet& writes);
 
  private:
+  // Returns the writes that it left, having found them too scattered.
+  std::span<const Write> record_in_pages(WriteSet& writes, std::span<const Write> rising);
+  void record_entry(WriteSet& writes, const Write& write);
+
   const DocumentList list_;
   std::optional<PageWriter> filling_;
   std::optional<PageCursor> pages_;
+  std::optional<PageEditor> editor_;
+  Finder earlier_;
+  std::vector<Write> held_;
+  Arena held_bytes_;
+  std::size_t held_size_ = 0;
 };
 
 }  // namespace millrace

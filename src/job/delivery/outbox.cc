@@ -100,7 +100,7 @@ std::optional<Outbox::Generation> Outbox::prepare_commit(
     Store::set_note(writes, name("sequence"), std::to_string(sequence_));
   if (!may_seal || !can_seal()) return std::nullopt;
   const std::uint64_t clock_micros = now.time_since_epoch() / std::chrono::microseconds(1);
-  sealed_ = {sealed_.number + 1, std::max(sealed_.version + 1, clock_micros)};
+  sealed_ = {sealed_.number + 1, std::max(sealed_.version + 1, clock_micros), unsealed_changes_};
   has_unsealed_ = false;
   write_sets_ = unsealed_changes_ = 0;
   Store::set_note(writes, name("sealed"), sealed_.pack());
@@ -109,14 +109,15 @@ std::optional<Outbox::Generation> Outbox::prepare_commit(
 
 void Outbox::publish(const Generation& sealed) {
   published_version_ = sealed.version;
+  published_changes_ = sealed.changes;
   published_ = sealed.number;
 }
 
 std::optional<Outbox::Generation> Outbox::ready() const {
-  // Nothing newer can be published until this one is delivered, so the two reads agree.
+  // Nothing newer can be published until this one is delivered, so the reads agree.
   const std::uint64_t number = published_;
   if (number == delivered_) return std::nullopt;
-  return Generation{number, published_version_};
+  return Generation{number, published_version_, published_changes_};
 }
 
 }  // namespace millrace

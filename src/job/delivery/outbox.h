@@ -23,6 +23,7 @@ class Outbox {
   struct Generation {
     std::uint64_t number = 0;
     std::uint64_t version = 0;
+    std::size_t changes = 0;  // See unsealed_changes(). It is not stored.
 
     std::string pack() const;
     static Generation unpack(const std::optional<std::string>& packed);
@@ -87,6 +88,7 @@ class Outbox {
   WriteSet::Action merge_ = WriteSet::Action::Merge;
 
   std::atomic<std::uint64_t> published_version_ = 0;
+  std::atomic<std::size_t> published_changes_ = 0;
   std::atomic<std::uint64_t> published_ = 0;
   std::atomic<std::uint64_t> delivered_ = 0;
 };

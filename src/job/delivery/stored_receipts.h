@@ -13,7 +13,10 @@ namespace millrace {
 // are confirmed, so that they are recorded in the order of their ids.
 class StoredReceipts final : public Receipts {
  public:
-  StoredReceipts(const DocumentList& list, bool fills) : earlier_(list), recorder_(list, fills) {}
+  StoredReceipts(const DocumentList& list, bool fills, std::size_t expected_size)
+      : earlier_(list), recorder_(list, fills) {
+    earlier_.expect(expected_size);
+  }
 
   std::string_view find(std::string_view id) override { return earlier_.find(id).value_or(""); }
 

@@ -20,19 +20,23 @@ class DocumentListTest : public testing::TestWithParam<bool> {
   static std::string id_of(int number) { return fmt::format("{:05}", number); }
 
   // Writes or removes about one id in `spacing`.
-  void change(int spacing, bool fills) {
+  void change(int spacing, bool fills, bool adds_ids = true) {
     DocumentList::Recorder recorder(list_, fills);
     WriteSet writes;
     for (int number = 0; number < kIds; ++number) {
       if (random_() % spacing != 0) continue;
       const std::string id = id_of(number);
+      if (!adds_ids && !model_.contains(id)) continue;
       const std::string row(random_() % 500 == 0 ? 9000 : random_() % 40,
                             static_cast<char>('a' + random_() % 26));
       const bool removal = random_() % 3 == 0;
       recorder.record(writes, {id, removal ? Row() : row, removal});
       model_.erase(id);
       if (!removal) model_[id] = row;
-      if (random_() % 700 == 0) recorder.flush(writes);
+      if (random_() % 200 == 0) recorder.flush(writes);
+      if (random_() % 400 != 0) continue;
+      store_.commit(writes);
+      writes.clear();
     }
     recorder.flush(writes);
     store_.commit(writes);
@@ -57,6 +61,12 @@ class DocumentListTest : public testing::TestWithParam<bool> {
     }
   }
 
+  std::size_t count_keys() {
+    std::size_t count = 0;
+    for (Cursor key = store_.scan_table(store_.table("list")); key.valid(); key.next()) ++count;
+    return count;
+  }
+
   const TemporaryDirectory directory_;
   Store store_{directory_.path(), 8 << 20};
   const DocumentList list_{store_, "list"};
@@ -72,6 +82,34 @@ TEST_P(DocumentListTest, EqualsAMapAfterEveryChange) {
     expect_finds_model(true);
     expect_finds_model(false);
   }
+}
+
+TEST_P(DocumentListTest, EqualsAMapWhenScatteredAndCrowdedChangesAlternate) {
+  change(1, GetParam());
+  for (int round = 0; round < 8; ++round) {
+    round % 2 == 0 ? change(40, false) : change(2, false, /*adds_ids=*/false);
+    expect_reads_model();
+    expect_finds_model(true);
+  }
+}
+
+TEST_F(DocumentListTest, ChangingEveryRowKeepsThemInPages) {
+  change(1, true);
+  change(1, false, /*adds_ids=*/false);
+  expect_reads_model();
+  EXPECT_LT(count_keys(), model_.size() / 2);
+}
+
+TEST_F(DocumentListTest, LaterRowsLeaveNothingOnceRemovedOneByOne) {
+  change(1, false);
+  for (const auto& [id, row] : model_) {
+    DocumentList::Recorder recorder(list_, false);
+    WriteSet writes;
+    recorder.record(writes, {id, {}, true});
+    recorder.flush(writes);
+    store_.write_aside(writes, Store::Sync::No);
+  }
+  EXPECT_EQ(count_keys(), 0);
 }
 
 TEST_P(DocumentListTest, ClearingSparesOtherLists) {
