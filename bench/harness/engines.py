@@ -20,7 +20,7 @@ MILLRACE = "millrace"
 ENGINES = (MILLRACE, *BACKENDS)
 TOUCHED_BYTES = 1 << 30
 
-# Has wall_s, and where they are known cpu_s and peak_mib.
+# Has wall_s, and where they are known cpu_s, peak_mib and round_trip_ns (see core_distance.py).
 Measurement = dict[str, float]
 Runs = dict[str, list[Measurement]]
 
@@ -73,17 +73,17 @@ def take_turns(
 ) -> dict[str, Runs]:
     """`measure` runs one engine, and returns a measurement for each of its phases.
 
-    The order is reversed every round. After the first, a Flink backend is repeated only if it was
-    the faster in some phase.
+    The order is reversed every round. After the first, a Flink backend runs only while it is the
+    faster in some phase.
     """
     phases: dict[str, Runs] = {}
-    for _ in range(rounds):
-        for engine in engines:
+    resting: set[str] = set()
+    for done in range(rounds):
+        for engine in (name for name in engines[:: (-1) ** done] if name not in resting):
             for phase, measurement in measure(engine).items():
                 phases.setdefault(phase, {}).setdefault(engine, []).append(measurement)
                 print(f"{phase}: {engine} took {measurement['wall_s']:.2f} s", file=sys.stderr)
-        winners = {best_flink(runs) for runs in phases.values()}
-        engines = [name for name in reversed(engines) if name not in BACKENDS or name in winners]
+        resting = BACKENDS.keys() - {best_flink(runs) for runs in phases.values()}
     return phases
 
 

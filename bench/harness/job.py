@@ -13,7 +13,14 @@ from pathlib import Path
 from testbed.install import ToolError
 
 from .cases import fresh_script
-from .engines import MILLRACE, Measurement, millrace_binary, run_millrace, touch_free_memory
+from .engines import (
+    MILLRACE,
+    TOUCHED_BYTES,
+    Measurement,
+    millrace_binary,
+    run_millrace,
+    touch_free_memory,
+)
 from .flink import FlinkJvm
 from .processes import cpu_s, exact_cpu_s, threads_named
 
@@ -58,12 +65,12 @@ class Follower(ABC):
         self.wait_until(lambda: text.encode() in self.log.read_bytes(), text, GLANCE_PAUSE_S)
 
     @contextmanager
-    def frozen(self) -> Iterator[None]:
+    def frozen(self, touched_bytes: int = TOUCHED_BYTES) -> Iterator[None]:
         """Lets a backlog build up, so that making the changes is not timed."""
         os.kill(self.pid, signal.SIGSTOP)
         try:
             yield
-            touch_free_memory()
+            touch_free_memory(touched_bytes)
         finally:
             os.kill(self.pid, signal.SIGCONT)
 
@@ -192,12 +199,16 @@ def started(script: Path, *run_options: str) -> Iterator[Job]:
 
 @contextmanager
 def following(
-    engine: str, sql: str, jvm: FlinkJvm, settings: Mapping[str, str]
+    engine: str,
+    sql: str,
+    jvm: FlinkJvm,
+    settings: Mapping[str, str],
+    touched_bytes: int = TOUCHED_BYTES,
 ) -> Iterator[Follower]:
     """Enters as millrace's process starts, or once Flink has planned and submitted the job."""
     with fresh_script(sql) as script:
         jvm.await_rest()
-        touch_free_memory()
+        touch_free_memory(touched_bytes)
         if engine == MILLRACE:
             with started(script) as job:
                 yield job

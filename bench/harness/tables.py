@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from statistics import geometric_mean
+from itertools import product
+from math import nan
+from statistics import geometric_mean, median
 from typing import Any
 
+from .core_distance import LIKE_ROUND_TRIP_NS, ROUND_TRIP, placement
 from .engines import MILLRACE, Measurement, Runs, best_flink, middle
 
 REPLAY = "replay"
@@ -14,14 +17,34 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"|{'|'.join(row)}|" for row in [header, ["---"] * len(header), *rows])
 
 
+def _like_ratios(
+    theirs: Sequence[Measurement], ours: Sequence[Measurement], figure: str = "wall_s"
+) -> list[float]:
+    """Of every two runs whose cores are known to have been equally far apart."""
+    return [
+        their[figure] / our[figure]
+        for their, our in product(theirs, ours)
+        if abs(their.get(ROUND_TRIP, nan) - our.get(ROUND_TRIP, nan)) <= LIKE_ROUND_TRIP_NS
+    ]
+
+
+def _ratio(
+    theirs: Sequence[Measurement], ours: Sequence[Measurement], figure: str = "wall_s"
+) -> float:
+    return median(
+        _like_ratios(theirs, ours, figure) or [middle(theirs, figure) / middle(ours, figure)]
+    )
+
+
 def speed_up(runs: Runs, figure: str = "wall_s") -> float | None:
     """How many times more Flink needs, with the backend that needs the least."""
     rivals = [
-        middle(measured, figure)
+        measured
         for name, measured in runs.items()
         if name.startswith("flink") and any(figure in run for run in measured)
     ]
-    return min(rivals) / middle(runs[MILLRACE], figure) if rivals else None
+    best = min(rivals, key=partial(middle, figure=figure), default=None)
+    return _ratio(best, runs[MILLRACE], figure) if best else None
 
 
 def speed_ups(rows: Mapping[str, Runs]) -> dict[str, float]:
@@ -29,7 +52,7 @@ def speed_ups(rows: Mapping[str, Runs]) -> dict[str, float]:
 
 
 def share_of_replay(runs: Runs) -> float:
-    return middle(runs[REPLAY]) / middle(runs[MILLRACE])
+    return _ratio(runs[REPLAY], runs[MILLRACE])
 
 
 def _wall(runs: Sequence[Measurement]) -> str:
@@ -70,6 +93,34 @@ def _race(rows: Mapping[str, Runs], replay: bool = False) -> str:
     return table([header[at] for at in filled], ([line[at] for at in filled] for line in lines))
 
 
+def _by_placement(rows: Mapping[str, Runs]) -> str:
+    """Pools the cases, since one has few runs in each placement."""
+
+    def line(phase: str, place: str) -> list[str]:
+        count = 0
+        pooled: tuple[list[float], ...] = ([], [], [])
+        for runs in (runs for name, runs in rows.items() if name.endswith(phase)):
+            ours, replay, flink = (
+                [run for run in runs.get(name or "", []) if placement(run) == place]
+                for name in (MILLRACE, REPLAY, best_flink(runs))
+            )
+            count += len(ours)
+            pairs = ((flink, ours), (replay, ours), (flink, replay))
+            for ratios, pair in zip(pooled, pairs, strict=True):
+                ratios += _like_ratios(*pair)
+        cells = zip(pooled, ("{:.2f}", "{:.0%}", "{:.2f}"), strict=True)
+        shown = (form.format(median(ratios)) if ratios else "" for ratios, form in cells)
+        return [f"{phase.capitalize()}, cores {place}", str(count), *shown]
+
+    header = ["All cases", "Runs of millrace", "Times as fast as Flink", "Of the replay's speed"]
+    lines = (line(*which) for which in product(("load", "updates"), ("near", "far")))
+    return table([*header, "The replay against Flink"], (one for one in lines if one[1] != "0"))
+
+
+def _pipeline(rows: Mapping[str, Runs]) -> str:
+    return f"{_race(rows, replay=True)}\n\n{_by_placement(rows)}"
+
+
 def _cases(rows: Mapping[str, Runs]) -> str:
     if not (ratios := speed_ups(rows)):
         return _race(rows)
@@ -107,7 +158,7 @@ def _failures(rows: Mapping[str, str]) -> str:
 SECTIONS: dict[str, Callable[[Any], str]] = {
     "engine": _cases,
     "held-out": _cases,
-    "pipeline": partial(_race, replay=True),
+    "pipeline": _pipeline,
     "apart": partial(_race, replay=True),
     "latency": _latency,
     "capture": _race,

@@ -6,8 +6,9 @@ from functools import partial
 import pytest
 
 from harness import command, report, run
-from harness.engines import millrace_binary
+from harness.engines import ENGINES, millrace_binary, take_turns
 from harness.results import final_table, require_same
+from harness.tables import SECTIONS, share_of_replay, speed_up
 from testbed.install import ToolError
 from testbed.java import QUICK_START_FLAGS
 
@@ -77,6 +78,32 @@ def test_bad_arguments_are_refused_before_any_run(tmp_path, monkeypatch, capsys,
     with pytest.raises(SystemExit):
         command.parse(command.parser("run", "", []))
     assert cause in capsys.readouterr().err
+
+
+def test_a_backend_runs_again_once_the_other_has_fallen_behind():
+    walls = {"millrace": [1] * 4, "flink-heap": [5, 9], "flink-rocksdb": [6, 6, 6]}
+    runs = take_turns(ENGINES, 4, lambda name: {"load": {"wall_s": walls[name].pop(0)}})["load"]
+    assert [len(runs[name]) for name in ENGINES] == [4, 2, 3]
+
+
+def timed(round_trip_ns, *walls):
+    return [{"wall_s": wall_s, "round_trip_ns": round_trip_ns} for wall_s in walls]
+
+
+def test_runs_are_compared_only_with_those_whose_cores_were_as_far_apart():
+    runs = {
+        "millrace": timed(100, 2, 2) + timed(350, 4),
+        "flink-heap": timed(110, 6) + timed(360, 8, 8),
+        "replay": timed(90, 1.5) + timed(340, 3.6, 3.6),
+    }
+    assert speed_up(runs) == 2.5
+    assert share_of_replay(runs) == pytest.approx((0.75 + 0.9) / 2)
+    text = SECTIONS["pipeline"]({"Case, load": runs})
+    assert "|Load, cores near|2|3.00|75%|4.00|\n|Load, cores far|1|2.00|90%|2.22|" in text
+
+
+def test_without_like_runs_the_medians_are_compared():
+    assert speed_up({"millrace": timed(100, 1, 2, 9), "flink-heap": timed(350, 8)}) == 4
 
 
 def test_a_case_is_timed_beside_flink_and_a_wrong_engine_is_not(tmp_path, monkeypatch):

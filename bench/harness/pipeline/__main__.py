@@ -27,7 +27,7 @@ PARTS = (*RACES, "latency", "operations", "memory", "apart")
 
 def main() -> int:
     # The server's refreshes and merges make single runs differ widely.
-    parser = command.parser("pipeline", "Measures a join into OpenSearch.", PARTS, runs=5)
+    parser = command.parser("pipeline", "Measures a join into OpenSearch.", PARTS, runs=9)
     parser.add_argument("--seconds", type=float, default=6, help="for each latency; default: 6")
     args = command.parse(parser)
     with ExitStack() as stack:
@@ -37,8 +37,10 @@ def main() -> int:
         raced: list[str] = []
 
         def race(part: str) -> command.Rows:
-            with new_shop(postgres, ORDERS * args.size) as shop:
-                contest = new_race(part, shop, inputs, search, jvm)
+            with (
+                new_shop(postgres, ORDERS * args.size) as shop,
+                new_race(part, shop, inputs, search, jvm) as contest,
+            ):
                 # The first race has warmed most of Flink's other backend.
                 contest.warm_up(args.engines[1::-1] if raced else args.engines[::-1])
                 raced.append(part)

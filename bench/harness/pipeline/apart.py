@@ -43,8 +43,10 @@ def apart(orders: float, runs: int, jvm: FlinkJvm) -> command.Rows:
         postgres = stack.enter_context(Postgres(POSTGRES_SETTINGS))
         inputs = stack.enter_context(Inputs())
         for part in RACES:
-            with new_shop(postgres, orders) as shop:
-                race = new_race(part, shop, inputs, search, jvm)
+            with (
+                new_shop(postgres, orders) as shop,
+                new_race(part, shop, inputs, search, jvm) as race,
+            ):
                 race.warm_up([MILLRACE])
                 for _, name, measured in race.rows([MILLRACE], min(runs, RUNS_MAX)):
                     yield "apart", name, measured

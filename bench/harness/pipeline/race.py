@@ -1,15 +1,16 @@
 """A first load and a stream of updates: by millrace, by Flink, and as ready-made requests."""
 
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from testbed.http import HttpError
 from testbed.install import ToolError
 
 from ..cases import fresh_script
 from ..command import Rows
-from ..engines import MILLRACE, Measurement, take_turns, touch_free_memory, warm_up
+from ..core_distance import CoreDistance, watch_core_distance
+from ..engines import MILLRACE, Measurement, take_turns, warm_up
 from ..flink import FlinkJvm, tuned_for_following
 from ..inputs import Inputs
 from ..job import Follower, Job, Stopwatch, following
@@ -31,6 +32,10 @@ TUNED_SINK = (
 QUIET_S = 0.5
 GIVE_UP_S = 30
 POLL_PAUSE_S = 0.1
+# Little more than a job takes. What it leaves is given back to a virtual machine's host within two
+# seconds, and the disk waits meanwhile. The replay starts no process, and is fastest with none.
+LOAD_TOUCHED_BYTES = 512 << 20
+UPDATES_TOUCHED_BYTES = 160 << 20
 NO_TIME = "The translog does not show the time of the last write."
 
 
@@ -58,13 +63,19 @@ def learn_mapping(shop: Shop, index: Index) -> dict[str, object]:
 
 class Race:
     def __init__(
-        self, feed: PostgresFeed, search: FullSpeedOpenSearch, jvm: FlinkJvm, users_index: bool
+        self,
+        feed: PostgresFeed,
+        search: FullSpeedOpenSearch,
+        jvm: FlinkJvm,
+        distance: CoreDistance,
+        users_index: bool,
     ) -> None:
         self._feed = feed
         self._shop = feed.shop
         self._search = search
         self._index = Index(search.url, feed.name.lower())
         self._jvm = jvm
+        self._distance = distance
         self._name = f"{feed.name} to " + ("the user's index" if users_index else "the job's index")
         self._definition = (
             {"mappings": {"properties": USERS_FIELDS}}
@@ -104,7 +115,6 @@ class Race:
             bodies = self._shop.bulk_requests(BULK_ACTIONS, condition)
             since_write_s = self._search.write_clock(self._index)
             self._jvm.await_rest()
-            touch_free_memory()
             start = time.monotonic()
             self._index.replay(bodies)
             wall_s = time.monotonic() - start - since_write_s()
@@ -112,7 +122,7 @@ class Race:
                 raise ToolError(NO_TIME)
             require_right(self._shop, self._index)
             self._index.await_merges()
-            return {"wall_s": wall_s}
+            return {"wall_s": wall_s} | self._distance.during(start, wall_s)
 
         load = timed("true")
         self._index.compact()
@@ -125,13 +135,15 @@ class Race:
         settings = tuned_for_following(engine)
         with (
             self._feed.sources(engine) as sources,
-            following(engine, job_script(sources, sink), self._jvm, settings) as job,
+            following(
+                engine, job_script(sources, sink), self._jvm, settings, LOAD_TOUCHED_BYTES
+            ) as job,
         ):
             load = self._until_right(job, job.stopwatch(), self._shop.orders)
             self._await_streaming(job)
             self._index.compact()
             before = self._index.writes()
-            with job.frozen():
+            with job.frozen(UPDATES_TOUCHED_BYTES):
                 self._update(self._feed)
             updates = self._until_right(job, job.stopwatch(), before + self._changed)
         return {"load": load, "updates": updates}
@@ -162,7 +174,7 @@ class Race:
 
     def _until_right(self, job: Follower, stopwatch: Stopwatch, writes: int) -> Measurement:
         """Measures until the last write, of at least `writes`, that makes the index right."""
-        measured = stopwatch()
+        start, measured = time.monotonic(), stopwatch()
         while True:
             quiet_s = self._await_quiet(job, writes, lambda: measured.update(stopwatch()))
             wall_s, seen = stopwatch()["wall_s"] - quiet_s, self._index.writes()
@@ -176,12 +188,14 @@ class Race:
                 continue
             if self._index.writes() == seen:
                 self._index.await_merges()
-                return measured | {"wall_s": wall_s}
+                return measured | {"wall_s": wall_s} | self._distance.during(start, wall_s)
 
 
+@contextmanager
 def new_race(
     part: str, shop: Shop, inputs: Inputs, search: FullSpeedOpenSearch, jvm: FlinkJvm
-) -> Race:
+) -> Iterator[Race]:
     source, _, user = part.partition("-")
     feed = KafkaFeed(shop, inputs) if source == "kafka" else PostgresFeed(shop)
-    return Race(feed, search, jvm, users_index=bool(user))
+    with watch_core_distance() as distance:
+        yield Race(feed, search, jvm, distance, users_index=bool(user))
