@@ -17,8 +17,8 @@ from pathlib import Path
 from statistics import fmean
 
 ROUND_TRIP = "round_trip_ns"
-# Cores that share a cache take about 100 ns, and others about 350.
-NEAR_ROUND_TRIP_NS_MAX = 200
+# With the interpreter's time, cores that share a cache take about 160 ns, and others about 360.
+NEAR_ROUND_TRIP_NS_MAX = 260
 LIKE_ROUND_TRIP_NS = 75
 PAUSE_S = 0.2
 # The quickest group counts, since either process may lose its core for a while.

@@ -35,8 +35,12 @@ MemoryExcess watch_resident_memory([[maybe_unused]] std::size_t memory_bytes) {
 #ifndef __SANITIZE_THREAD__
   if (memory_bytes >= kWatchedMemoryMin) {
     return [memory_bytes] {
-      if (resident_bytes() > memory_bytes) mi_collect(/*force=*/true);
-      return static_cast<std::ptrdiff_t>(resident_bytes().value_or(0) - memory_bytes);
+      std::size_t resident = resident_bytes().value_or(0);
+      if (resident > memory_bytes) {
+        mi_collect(/*force=*/true);
+        resident = resident_bytes().value_or(0);
+      }
+      return static_cast<std::ptrdiff_t>(resident - memory_bytes);
     };
   }
 #endif
