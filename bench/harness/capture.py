@@ -165,7 +165,7 @@ def main() -> int:
     args = command.parse(command.parser("capture", "Times reading a database.", DATABASES))
     with FlinkJvm(cdc=True) as jvm:
         parts = {name: partial(measure, name, jvm, args) for name in args.parts or DATABASES}
-        return command.run_parts("capture", parts, args.save)
+        return command.run_parts("capture", parts, args)
 
 
 if __name__ == "__main__":

@@ -96,17 +96,18 @@ def _machine() -> str:
     return f"{CORES} cores of {model}{family}, {memory_gib:.0f} GiB"
 
 
-def _save(path: Path, part: str, rows: Rows) -> None:
+def _save(path: Path, part: str, rows: Rows, size: float) -> None:
     """Replaces all that the part gave before, so that a failure leaves no older figure behind."""
     results = _read(path)
-    results[part] = {"machine": _machine(), "rows": list(rows)}
+    machine = _machine() + f", with inputs of {size:g} times the stated size" * (size != 1)
+    results[part] = {"machine": machine, "rows": list(rows)}
     # Rounded, and a part on a line, to keep the file and its diffs small.
     rounded = json.loads(json.dumps(results), parse_float=lambda text: round(float(text), 4))
     lines = (f"{json.dumps(name)}: {json.dumps(value)}" for name, value in rounded.items())
     path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
-def run_parts(name: str, parts: Mapping[str, Callable[[], Rows]], save: Path | None) -> int:
+def run_parts(name: str, parts: Mapping[str, Callable[[], Rows]], args: argparse.Namespace) -> int:
     """Prints the parts' tables and returns the exit status. A failure does not stop the others."""
     sections: dict[str, dict[str, Any]] = {}
     started = time.monotonic()
@@ -119,8 +120,8 @@ def run_parts(name: str, parts: Mapping[str, Callable[[], Rows]], save: Path | N
             rows = [("failures", f"{name} {part}", str(error).splitlines()[0][:200])]
         for section, row, figures in rows:
             sections.setdefault(section, {})[row] = figures
-        if save and rows:
-            _save(save, f"{name} {part}", rows)
+        if args.save and rows:
+            _save(args.save, f"{name} {part}", rows, args.size)
         print(f"{part}: done in {time.monotonic() - start:.0f} s", file=sys.stderr)
     for section, table in sections.items():
         print(SECTIONS[section](table), end="\n\n")

@@ -112,7 +112,7 @@ def main() -> int:
             print_commands(cases, inputs)
             return 0
         parts = {case.name: partial(measure, case, inputs, jvm, args) for case in cases}
-        return command.run_parts("run", parts, args.save)
+        return command.run_parts("run", parts, args)
 
 
 if __name__ == "__main__":

@@ -173,7 +173,7 @@ PARTS = {part.__name__: part for part in (stages, growth, disk, memory, postgres
 def main() -> int:
     args = command.parse(command.parser("scale", "Measures millrace at its limits.", PARTS))
     parts = {name: partial(PARTS[name], args) for name in args.parts or PARTS}
-    return command.run_parts("scale", parts, args.save)
+    return command.run_parts("scale", parts, args)
 
 
 if __name__ == "__main__":

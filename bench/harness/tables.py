@@ -17,6 +17,11 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"|{'|'.join(row)}|" for row in [header, ["---"] * len(header), *rows])
 
 
+def _without_empty_columns(header: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
+    filled = [at for at in range(len(header)) if any(line[at] for line in lines)]
+    return table([header[at] for at in filled], ([line[at] for at in filled] for line in lines))
+
+
 def _like_ratios(
     theirs: Sequence[Measurement], ours: Sequence[Measurement], figure: str = "wall_s"
 ) -> list[float]:
@@ -89,8 +94,7 @@ def _race(rows: Mapping[str, Runs], replay: bool = False) -> str:
         else:
             line.append(_both(runs, "peak_mib", 0))
         lines.append(line)
-    filled = [at for at in range(len(header)) if any(line[at] for line in lines)]
-    return table([header[at] for at in filled], ([line[at] for at in filled] for line in lines))
+    return _without_empty_columns(header, lines)
 
 
 def _by_placement(rows: Mapping[str, Runs]) -> str:
@@ -110,11 +114,13 @@ def _by_placement(rows: Mapping[str, Runs]) -> str:
                 ratios += _like_ratios(*pair)
         cells = zip(pooled, ("{:.2f}", "{:.0%}", "{:.2f}"), strict=True)
         shown = (form.format(median(ratios)) if ratios else "" for ratios, form in cells)
-        return [f"{phase.capitalize()}, cores {place}", str(count), *shown]
+        return [phase.capitalize(), place, str(count), *shown]
 
-    header = ["All cases", "Runs of millrace", "Times as fast as Flink", "Of the replay's speed"]
+    header = ["Phase, in all cases", "Cores", "Runs of millrace", "Times as fast as Flink"]
+    header += ["Of the replay's speed", "The replay, times as fast as Flink"]
     lines = (line(*which) for which in product(("load", "updates"), ("near", "far")))
-    return table([*header, "The replay against Flink"], (one for one in lines if one[1] != "0"))
+    measured = [one for one in lines if one[2] != "0"]
+    return _without_empty_columns(header, measured) if measured else ""
 
 
 def _pipeline(rows: Mapping[str, Runs]) -> str:

@@ -99,7 +99,7 @@ def test_runs_are_compared_only_with_those_whose_cores_were_as_far_apart():
     assert speed_up(runs) == 2.5
     assert share_of_replay(runs) == pytest.approx((0.75 + 0.9) / 2)
     text = SECTIONS["pipeline"]({"Case, load": runs})
-    assert "|Load, cores near|2|3.00|75%|4.00|\n|Load, cores far|1|2.00|90%|2.22|" in text
+    assert "|Load|near|2|3.00|75%|4.00|\n|Load|far|1|2.00|90%|2.22|" in text
 
 
 def test_without_like_runs_the_medians_are_compared():
@@ -128,5 +128,6 @@ def test_a_case_is_timed_beside_flink_and_a_wrong_engine_is_not(tmp_path, monkey
     page = tmp_path / "page.md"
     page.write_text(report.PAGE.read_text())
     report.write(results, page)
+    assert "0.001 times the stated size" in page.read_text()
     assert "|small-join|" in page.read_text() and "|run left-join|" in page.read_text()
     assert ">small-join<" in page.with_suffix(".svg").read_text()

@@ -68,7 +68,7 @@ def main() -> int:
             "memory": peak_memory,
             "apart": partial(apart, ORDERS * args.size, args.runs, jvm),
         }
-        return command.run_parts("pipeline", {n: known[n] for n in args.parts or PARTS}, args.save)
+        return command.run_parts("pipeline", {n: known[n] for n in args.parts or PARTS}, args)
 
 
 sys.exit(main())
