@@ -62,6 +62,8 @@ std::string Progress::describe(const JobCounts& counts, Clock::time_point now) {
   if (!counts.loading) {
     if (!counts.delivering)
       return (counts.caught_up ? "Up to date: " : "Catching up: ") + totals(counts);
+    // Until it has written for a whole interval, a rate would look like a stall.
+    if (last_.loading || !last_.delivering) return "Writing: " + totals(counts);
     return fmt::format("Writing: {}, {} a second", totals(counts),
                        rate(&JobCounts::writes_delivered));
   }

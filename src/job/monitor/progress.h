@@ -28,16 +28,17 @@ struct JobCounts {
 // elsewhere in a log line now and then.
 class Progress {
  public:
+  using Clock = std::chrono::steady_clock;
+
   // Whether it is time for report().
   bool due() const { return Clock::now() >= next_report_; }
   void report(const JobCounts& counts);
   void report_end(std::string_view verb, const JobCounts& counts) const;
 
- private:
-  using Clock = std::chrono::steady_clock;
-
+  // The line to report, with rates since the last report.
   std::string describe(const JobCounts& counts, Clock::time_point now);
 
+ private:
   const Clock::time_point started_ = Clock::now();
   Clock::time_point next_report_ = started_ + std::chrono::milliseconds(500);
   Clock::time_point last_report_ = started_;
