@@ -21,6 +21,7 @@ CHARTED = {
     "capture": "Reading a database",
     "pipeline": "Whole pipeline",
 }
+CHART_CAPTION = "Speed against Flink in each case; the tables below have the figures"
 
 
 def _machines(results: dict[str, Any]) -> str:
@@ -44,12 +45,12 @@ def write(results: dict[str, Any], page: Path) -> None:
     if not sections["failures"]:
         texts["failures"] = "No comparison of results failed."
     image = page.with_suffix(".svg")
-    texts["summary"] = (
-        f"Measured on {_machines(results)}.\n\n{goals_table(sections)}\n\n"
-        f"![Speed against Flink in each case; the tables below have the figures]({image.name})"
-    )
+    texts["summary"] = f"Measured on {_machines(results)}.\n\n{goals_table(sections)}"
+    ratios = {title: speed_ups(sections[name]) for name, title in CHARTED.items()}
+    if any(ratios.values()):
+        image.write_text(chart(ratios))
+        texts["summary"] += f"\n\n![{CHART_CAPTION}]({image.name})"
     page.write_text(MARKED.sub(lambda at: f"{at[1]}\n{texts[at[2]]}\n\n{at[3]}", page.read_text()))
-    image.write_text(chart({title: speed_ups(sections[name]) for name, title in CHARTED.items()}))
 
 
 def main() -> None:

@@ -131,3 +131,12 @@ def test_a_case_is_timed_beside_flink_and_a_wrong_engine_is_not(tmp_path, monkey
     assert "0.001 times the stated size" in page.read_text()
     assert "|small-join|" in page.read_text() and "|run left-join|" in page.read_text()
     assert ">small-join<" in page.with_suffix(".svg").read_text()
+
+
+def test_a_report_without_flink_has_no_chart(tmp_path):
+    rows = [["engine", "small-join", {"millrace": [{"wall_s": 1, "cpu_s": 1, "peak_mib": 1}]}]]
+    page = tmp_path / "page.md"
+    page.write_text(report.PAGE.read_text())
+    report.write({"run small-join": {"machine": "a machine", "rows": rows}}, page)
+    assert "|small-join|" in page.read_text()
+    assert ".svg" not in page.read_text() and not page.with_suffix(".svg").exists()
