@@ -71,16 +71,17 @@ class DocumentStore {
   // Throws if a rebuild cannot have a `new_index`. It asks no server.
   virtual void require_replaceable() const = 0;
 
-  // A rebuild calls begin_rebuild(), opens the sink with its result, corrects the documents that
-  // scan() shows, and calls end_rebuild(), after which the sink's saved state serves `run`. If it
-  // is interrupted, it starts again with the state last saved.
+  // A rebuild calls begin_rebuild(), opens the sink with what that saved, corrects the documents
+  // that scan() shows, and calls end_rebuild(), after which the sink's saved state serves `run`. If
+  // it is interrupted, it starts again with the state last saved.
   //
   // Until end_rebuild(), searches go on seeing a whole index: where the present one cannot be
   // corrected in place, or with `new_index`, the sink writes to a copy and then swaps that in.
   // `keeps`, unless it is null, is asked about each document that scan() would show in the old
   // index and that the copy lacks; see backup_of(). It may throw, and nothing is swapped then.
   using Keeps = std::function<bool(std::string_view id, std::string_view backup)>;
-  virtual std::string begin_rebuild(const std::string& state, bool new_index) = 0;
+  using Save = std::function<void(const std::string& state)>;
+  virtual void begin_rebuild(const std::string& state, bool new_index, const Save& save) = 0;
   virtual void end_rebuild(std::size_t documents_refused, const Keeps& keeps) = 0;
 };
 

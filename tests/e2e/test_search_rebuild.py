@@ -7,7 +7,7 @@ from unittest.mock import ANY
 
 import pytest
 
-from support import eventually
+from support import Response, eventually
 from support.feed import Feed, by_id, create_table, numbered
 from support.job import BINARY
 
@@ -105,7 +105,7 @@ def test_a_change_that_fits_the_mapping_is_made_in_place(feed, index, make_job):
 def kill_rebuild_after(step, job, proxy, *options):
     def kill_after_the_step(request):
         response = proxy.forward(request)
-        if step in request.path:
+        if step in f"{request.method} {request.path}":
             rebuild.kill()
             rebuild.wait()
         return response
@@ -131,6 +131,31 @@ def test_a_killed_rebuild_resumes(feed, index, proxy, make_job, step):
     assert index.documents() == expected
     assert len(names(index)) == 1
     job.run_once()
+
+
+def test_a_kill_as_the_new_index_is_made_leaves_none_behind(feed, index, proxy, make_job):
+    job = make_job(feed.copy_to(index.sink({"hosts": proxy.url})))
+    job.run_once()
+    kill_rebuild_after(f"PUT /{index.name}-rebuilt-", job, proxy, "--new-index")
+    assert len(names(index)) == 2
+    job.command("rebuild")
+    assert len(names(index)) == 1
+    assert index.documents() == by_id(numbered(300, "7"))
+
+
+def test_a_rebuild_that_may_not_make_a_new_index_can_go_on_in_place(feed, index, proxy, make_job):
+    job = make_job(feed.copy_to(index.sink({"hosts": proxy.url})))
+    job.run_once()
+    refusal = Response(403, {"error": {"type": "security_exception", "reason": "not permitted"}})
+    proxy.handler = lambda request: (
+        refusal
+        if request.method == "PUT" and "-rebuilt-" in request.path
+        else proxy.forward(request)
+    )
+    assert "not permitted" in job.command("rebuild", "--new-index", status=1).stderr
+    job.command("rebuild")
+    assert names(index) == [index.name]
+    job.command("verify")
 
 
 def test_a_finished_job_does_not_run_afresh_past_a_killed_rebuild(feed, index, proxy, make_job):

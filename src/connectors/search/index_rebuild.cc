@@ -158,37 +158,42 @@ void require_replaceable_index(const SinkParts& sink) {
                .fix = "Rebuild it in place, or write to another name and move an alias yourself."});
 }
 
-std::string begin_index_rebuild(const SinkParts& sink, const std::string& saved, bool new_index) {
+void begin_index_rebuild(const SinkParts& sink, const std::string& saved, bool new_index,
+                         const DocumentStore::Save& save) {
   const SinkState before = SinkState::unpack(saved);
   sink.indices.identify();
   SinkState after = sink.indices.present_layout();
   if (!is_replaceable(sink)) {
     warn_of_dropped_columns(sink, before);
-    return after.pack();
+    return save(after.pack());
   }
   const std::string& name = sink.settings.index.declared();
   const std::optional<IndexDescription> old = sink.indices.find(name);
-  if (old && old->name == before.copy) return after.pack();  // It was interrupted after the swap.
+  // It was interrupted after the swap.
+  if (old && old->name == before.copy) return save(after.pack());
 
   IndexDescription model = old ? *old : sink.indices.from_templates(name);
   const Json fields = parse_fields(after);
-  bool needs_copy = !old || new_index || !before.copy.empty();
+  const bool has_copy = !before.copy.empty() && sink.indices.find(before.copy);
+  bool needs_copy = !old || new_index || has_copy || before.carried;
   needs_copy |= !before.fields.empty() && before.routing != after.routing;
   const auto known = before.uuids.find(name);
   const bool replaced = old && known != before.uuids.end() && known->second != old->uuid;
   if (old) needs_copy |= retire_fields(model.mapping, parse_fields(before), fields);
   if (needs_copy || replaced) needs_copy |= retype_guessed_dates(model.mapping, fields);
-  if (!needs_copy) return after.pack();
+  if (!needs_copy) return save(after.pack());
 
   // The same inputs give the same name, so an interrupted rebuild finds its copy again.
   const std::string copy =
       name + std::string(kCopyInfix) + digest(model.uuid + after.pack()).hex().substr(0, 8);
-  if (!before.copy.empty() && (before.copy != copy || (before.carried && old)) &&
-      sink.indices.find(before.copy)) {
+  if (has_copy && (before.copy != copy || (before.carried && old)))
     must(sink, "DELETE", path_of(before.copy));
-  }
+  // The name is saved first, so that no index is made of which the job knows nothing.
+  SinkState announced = before;
+  announced.copy = copy;
+  save(announced.pack());
   create_copy(sink, copy, std::move(model), old.has_value());
-  return SinkState{.fields = before.fields, .routing = before.routing, .copy = copy}.pack();
+  save(SinkState{.fields = before.fields, .routing = before.routing, .copy = copy}.pack());
 }
 
 void end_index_rebuild(const SinkParts& sink, std::size_t refused,

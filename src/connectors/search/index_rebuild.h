@@ -25,7 +25,8 @@ struct SinkParts {
 
 // See DocumentStore.
 void require_replaceable_index(const SinkParts& sink);
-std::string begin_index_rebuild(const SinkParts& sink, const std::string& saved, bool new_index);
+void begin_index_rebuild(const SinkParts& sink, const std::string& saved, bool new_index,
+                         const DocumentStore::Save& save);
 void end_index_rebuild(const SinkParts& sink, std::size_t refused,
                        const DocumentStore::Keeps& keeps);
 

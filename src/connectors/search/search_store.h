@@ -23,8 +23,8 @@ class SearchStore final : public DocumentStore {
   bool has_value(std::string_view body, std::string_view field) override;
 
   void require_replaceable() const override { require_replaceable_index(sink_); }
-  std::string begin_rebuild(const std::string& state, bool new_index) override {
-    return begin_index_rebuild(sink_, state, new_index);
+  void begin_rebuild(const std::string& state, bool new_index, const Save& save) override {
+    begin_index_rebuild(sink_, state, new_index, save);
   }
   void end_rebuild(std::size_t refused, const Keeps& keeps) override {
     end_index_rebuild(sink_, refused, keeps);

@@ -194,7 +194,8 @@ void Delivery::open_for_rebuild(bool new_index) {
   // The sink may go on to another index, of which they say nothing.
   receipts_->clear(records_);
   save_records();
-  save_state(sink_.documents()->begin_rebuild(store_.note(state_note_).value_or(""), new_index));
+  sink_.documents()->begin_rebuild(store_.note(state_note_).value_or(""), new_index,
+                                   [this](const std::string& state) { save_state(state); });
   open();
 }
 
