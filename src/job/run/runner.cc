@@ -154,7 +154,8 @@ bool Runner::follow(const std::function<void()>& report) {
         return true;
       attend();
       report();
-      if (applied || job_.doorbell.wait_for(backlog_ ? kBacklogPause : kIdleInterval)) continue;
+      const bool pause_counts = backlog_ || (last_batch_ > last_commit_ && !is_quiet());
+      if (applied || job_.doorbell.wait_for(pause_counts ? kBacklogPause : kIdleInterval)) continue;
       if (job_.between_transactions() && job_.pipeline->drained()) job_.opened.store().tidy();
     }
     return false;
@@ -240,13 +241,16 @@ bool Runner::epoch_is_over(bool input_waiting) {
   const bool is_old = now - last_commit_ > (is_loading ? kLoadingEpochAgeMax : kEpochAgeMax);
   // A load spills as memory fills, so that operators can go on holding their input.
   if (is_loading ? is_old : state.wants_commit()) return true;
-  if (now - last_batch_ >= kBacklogPause || std::ranges::all_of(job_.inlets, &Inlet::done))
-    backlog_ = false;
+  if (is_quiet() || std::ranges::all_of(job_.inlets, &Inlet::done)) backlog_ = false;
   if (state.writing() && !state.spilled()) return false;
   if (job_.pipeline->starves_an_index()) return true;
-  if (job_.pipeline->awaits_sinks() && now - last_commit_ < kBusySinksPause) return false;
+  // Once input has stopped, a commit now spares the sinks the wait for it later.
+  if (job_.pipeline->awaits_sinks() && !is_quiet() && now - last_commit_ < kBusySinksPause)
+    return false;
   return (!input_waiting && !backlog_) || is_old;
 }
+
+bool Runner::is_quiet() const { return Steady::now() - last_batch_ >= kBacklogPause; }
 
 void Runner::commit() {
   last_commit_ = Steady::now();

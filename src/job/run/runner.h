@@ -48,6 +48,7 @@ class Runner {
   void conclude(bool all_delivered);
   bool apply_next_batch();
   bool epoch_is_over(bool input_waiting);
+  bool is_quiet() const;
   void commit();
   bool idle();
   void deliver_what_is_complete();
