@@ -18,6 +18,7 @@ using std::chrono::milliseconds;
 
 constexpr std::size_t kResponseBytesMax = 1 << 30;
 constexpr long kUploadBufferBytes = 512 << 10;
+constexpr long kDownloadBufferBytes = 128 << 10;
 constexpr milliseconds kStopCheckInterval{100};
 
 template <auto release>
@@ -173,6 +174,7 @@ class Transfer {
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
     set(CURLOPT_POSTFIELDS, request.body.empty() ? "" : request.body.data());
     set(CURLOPT_UPLOAD_BUFFERSIZE, kUploadBufferBytes);
+    set(CURLOPT_BUFFERSIZE, kDownloadBufferBytes);
   }
 
   static std::size_t receive(char* bytes, std::size_t, std::size_t count, void* self) {

@@ -43,6 +43,12 @@ std::size_t copy_plain(char* to, std::string_view text) {
     if (any_needs_escape(word)) break;
     std::memcpy(to + at, &word, 8);
   }
+  // The last word may overlap the one before.
+  if (at > 0 && at + 8 > text.size() &&
+      !any_needs_escape(load_raw<std::uint64_t>(text.end() - 8))) {
+    std::memcpy(to + text.size() - 8, text.end() - 8, 8);
+    return text.size();
+  }
   for (; at < text.size() && !kNeedsEscape[static_cast<std::uint8_t>(from[at])]; ++at)
     to[at] = from[at];
   return at;

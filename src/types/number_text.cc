@@ -27,6 +27,29 @@ void format_scientific(ByteBuffer& out, Real number) {
   format_integer(out, mark[1] == '-' ? -exponent : exponent);
 }
 
+// Most doubles in databases are prices and the like, and searching for their shortest text costs
+// many times this. No two decimals of up to 15 digits give the same double, so the text is the
+// same.
+bool format_short_decimal(ByteBuffer& out, double number) {
+  constexpr std::int64_t kScale = 10'000;
+  const double magnitude = std::abs(number);
+  if (!(magnitude >= 1e-3 && magnitude < 1e7)) return false;
+  const auto scaled = static_cast<std::int64_t>(magnitude * kScale + 0.25);
+  if (static_cast<double>(scaled) / kScale != magnitude) return false;
+  if (number < 0) out.push_back('-');
+  format_integer(out, scaled / kScale);
+  char* text = out.room(kNumberBytesMax);
+  std::size_t size = 0;
+  text[size++] = '.';
+  std::int64_t fraction = scaled % kScale;
+  do {
+    text[size++] = static_cast<char>('0' + fraction * 10 / kScale);
+    fraction = fraction * 10 % kScale;
+  } while (fraction != 0);
+  out.advance(size);
+  return true;
+}
+
 template <typename Real>
 void format_real(ByteBuffer& out, Real number) {
   const Real magnitude = std::abs(number);
@@ -74,7 +97,10 @@ void format_integer(ByteBuffer& out, std::int64_t number) {
   out.advance(std::to_chars(begin, begin + kNumberBytesMax, number).ptr - begin);
 }
 
-void format_double(ByteBuffer& out, double number) { format_real(out, number); }
+void format_double(ByteBuffer& out, double number) {
+  if (!format_short_decimal(out, number)) format_real(out, number);
+}
+
 void format_float(ByteBuffer& out, float number) { format_real(out, number); }
 
 std::optional<double> parse_double(std::string_view text) { return parse_real<double>(text); }

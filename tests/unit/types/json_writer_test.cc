@@ -47,9 +47,12 @@ TEST(JsonWriter, EscapesAtEveryPosition) {
                                                        {"/é\x7F！", "/é\x7F！"}};
   for (const auto& [raw, escaped] : cases) {
     for (std::size_t before = 0; before < 20; ++before) {
-      const std::string padding(before, 'x');
-      EXPECT_EQ(json_of(Value::of_bytes(padding + raw + padding), Type::string()),
-                '"' + padding + escaped + padding + '"');
+      const std::string start(before, 'x');
+      for (std::size_t after = 0; after < 20; ++after) {
+        const std::string end(after, 'y');
+        ASSERT_EQ(json_of(Value::of_bytes(start + raw + end), Type::string()),
+                  '"' + start + escaped + end + '"');
+      }
     }
   }
 }

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <bit>
@@ -87,6 +88,20 @@ TEST(NumberText, HasJavasLayout) {
   for (const auto& [number, expected] : cases) EXPECT_EQ(text_of(format_double, number), expected);
   EXPECT_EQ(text_of(format_float, 0.1F), "0.1");
   EXPECT_EQ(text_of(format_float, 3.4e38F), "3.4E38");
+}
+
+TEST(NumberText, ShortDecimalsAndTheirNeighboursAreShortest) {
+  std::mt19937_64 random(2);
+  for (int i = 0; i < 50'000; ++i) {
+    const auto digits = static_cast<double>(random() >> (24 + random() % 40));
+    const double decimal = (i % 2 == 0 ? digits : -digits) / std::pow(10.0, random() % 7);
+    for (const double number : {decimal, std::nextafter(decimal, 0), decimal * (1 + 1e-15)}) {
+      if (std::abs(number) < 1e-3 || std::abs(number) >= 1e7) continue;
+      const std::string shortest = fmt::format("{}", number);
+      ASSERT_EQ(text_of(format_double, number),
+                number == std::trunc(number) ? shortest + ".0" : shortest);
+    }
+  }
 }
 
 TEST(NumberText, ReadsBackExactly) {
