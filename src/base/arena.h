@@ -5,6 +5,8 @@
 #include <memory_resource>
 #include <string_view>
 
+#include "base/bytes.h"
+
 namespace millrace {
 
 // Holds the strings that one batch computes, until clear().
@@ -14,8 +16,9 @@ class Arena {
 
   std::string_view copy(std::string_view bytes) {
     if (bytes.empty()) return {};
-    return {static_cast<char*>(std::memcpy(allocate(bytes.size()), bytes.data(), bytes.size())),
-            bytes.size()};
+    char* copied = allocate(bytes.size());
+    copy_bytes(copied, bytes);
+    return {copied, bytes.size()};
   }
 
   void clear() { memory_.release(); }

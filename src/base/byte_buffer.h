@@ -7,6 +7,8 @@
 #include <string_view>
 #include <utility>
 
+#include "base/bytes.h"
+
 namespace millrace {
 
 // A growing run of bytes. Unlike std::string it appends inline, and hands out uninitialised room.
@@ -41,8 +43,12 @@ class ByteBuffer {
   // `bytes` must not point into this buffer.
   void append(std::string_view bytes) {
     if (bytes.empty()) return;
-    std::memcpy(room(bytes.size()), bytes.data(), bytes.size());
+    copy_bytes(room(bytes.size()), bytes);
     size_ += bytes.size();
+  }
+  void assign(std::string_view bytes) {
+    clear();
+    append(bytes);
   }
   void push_back(char byte) {
     *room(1) = byte;
@@ -72,16 +78,5 @@ class ByteBuffer {
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
 };
-
-template <typename T>
-T load_raw(const char* bytes) {
-  T value;
-  std::memcpy(&value, bytes, sizeof value);
-  return value;
-}
-
-inline std::uint64_t load_big_endian(const char* bytes) {
-  return __builtin_bswap64(load_raw<std::uint64_t>(bytes));
-}
 
 }  // namespace millrace

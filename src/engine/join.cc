@@ -47,7 +47,6 @@ class Join : public Operator {
   struct Change {
     Row row;
     Counts counts;
-    JoinSide::Place place;
     std::size_t key_end;
     bool can_match;  // Its key has no NULL that matches nothing.
   };
@@ -72,7 +71,8 @@ class Join : public Operator {
         fetched = begin + count;
       }
       const auto continues_run = [&](std::size_t at) {
-        return keys_[at].hash == keys_[begin].hash && keys_[at].bytes == keys_[begin].bytes &&
+        return keys_[at].hash == keys_[begin].hash &&
+               same_bytes(keys_[at].bytes, keys_[begin].bytes) &&
                changes_[at].can_match == changes_[begin].can_match;
       };
       for (++end; end < changes_.size() && continues_run(end);) ++end;
@@ -90,7 +90,7 @@ class Join : public Operator {
       Change& change = changes_[at];
       change.row = batch.row(at);
       change.counts = {.copies = batch.weight(at)};
-      change.place = places_[at] = sides_[side].rows.place_of(change.row);
+      places_[at] = sides_[side].rows.place_of(change.row);
       change.can_match = sides_[side].keys.append(change.row, key_bytes_);
       change.key_end = key_bytes_.size();
     }
@@ -118,10 +118,11 @@ class Join : public Operator {
   }
 
   void store_run(Side& side, const TableKey& key, std::span<const Change> run) {
+    const auto places = std::span(places_).subspan(run.data() - changes_.data());
     for (std::size_t at = 0; at < run.size();) {
-      const JoinSide::Place place = run[at].place;
+      const JoinSide::Place place = places[at];
       side.rows.update(key, place, [&] {
-        for (; at < run.size() && run[at].place == place; ++at) {
+        for (; at < run.size() && places[at] == place; ++at) {
           const Counts& counts = run[at].counts;
           side.rows.change(run[at].row, {counts.copies, side.counts_matches ? counts.matches : 0});
         }
@@ -197,6 +198,7 @@ class Join : public Operator {
   // Scratch space.
   std::vector<Change> changes_;
   ByteBuffer key_bytes_;
+  // One of each for every change, in lists of their own for prefetching.
   std::vector<TableKey> keys_;
   std::vector<JoinSide::Place> places_;
   std::vector<Partner> partners_;

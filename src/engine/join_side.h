@@ -65,7 +65,7 @@ class JoinSide {
     for (RowReader reader(entry_); !reader.done();) {
       const Row stored = reader.skip(3);
       RowReader fields(stored);
-      if (const auto [old_counts, old_row] = read(fields); old_row == row) {
+      if (const auto [old_counts, old_row] = read(fields); same_bytes(old_row, row)) {
         counts.copies += old_counts.copies;
       } else {
         scratch_.append(stored);

@@ -111,7 +111,7 @@ class KeyedRows : public StoredRows {
       holding_ = true;
     }
     rows_.update(key, [&](const TableValue& old) -> TableValue {
-      if (old == row) return old;
+      if (old && same_bytes(*old, row)) return old;
       if (holding_) return row;
       if (old) add(*old, -1);
       is_plain ? add_sound(row, 1) : add(row, 1);

@@ -39,8 +39,8 @@ inline CacheEntry* CacheEntries::allocate(std::string_view key, const TableValue
   // The allocator mostly goes on from here, and prepares 4 KiB at a time.
   prefetch_for_writing(entry, 4096 + 256);
   prefetch_for_writing(entry, 4096 + 320);
-  key.copy(reinterpret_cast<char*>(entry + 1), key.size());
-  bytes.copy(reinterpret_cast<char*>(entry + 1) + key.size(), bytes.size());
+  copy_bytes(reinterpret_cast<char*>(entry + 1), key);
+  copy_bytes(reinterpret_cast<char*>(entry + 1) + key.size(), bytes);
   return entry;
 }
 
@@ -63,7 +63,7 @@ void CacheEntries::change(CacheEntry*& entry, const TableValue& value, void* own
              allocation_size(entry->key_size, entry->value_size)) {
     entry->present = true;
     entry->value_size = static_cast<std::uint32_t>(value->size());
-    value->copy(reinterpret_cast<char*>(entry + 1) + entry->key_size, value->size());
+    copy_bytes(reinterpret_cast<char*>(entry + 1) + entry->key_size, *value);
   } else {
     CacheEntry* moved = allocate(entry->key(), value, entry->change_number, entry->stored);
     moved->used = entry->used;

@@ -31,7 +31,7 @@ class HashIndex {
   // The slot lasts until the index changes.
   Slot* find(std::uint64_t hash, std::string_view key) {
     for (std::size_t at = home(hash); slots_[at].held != nullptr; at = next(at)) {
-      if (slots_[at].hash == hash && same_key(slots_[at].held->key(), key)) return &slots_[at];
+      if (slots_[at].hash == hash && same_bytes(slots_[at].held->key(), key)) return &slots_[at];
     }
     return nullptr;
   }

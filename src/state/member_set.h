@@ -49,8 +49,8 @@ class MemberSet {
     const std::size_t index = lower_bound(probe);
     if (index == slots_.size()) return {nullptr, index};
     const Member& slot = slots_[index];
-    const bool found =
-        slot.leading == probe.leading && slot.entry != nullptr && same_key(slot.key(), probe.bytes);
+    const bool found = slot.leading == probe.leading && slot.entry != nullptr &&
+                       same_bytes(slot.key(), probe.bytes);
     return {found ? &slot.entry : nullptr, index};
   }
 
@@ -113,8 +113,9 @@ class MemberSet {
   // From a member's home on, lesser members come first, and no gap lies among them.
   std::size_t lower_bound(const Probe& probe) const {
     const auto precedes = [&](const Member& slot) {
-      return slot.leading != probe.leading ? slot.leading < probe.leading
-                                           : slot.entry != nullptr && slot.key() < probe.bytes;
+      return slot.leading != probe.leading
+                 ? slot.leading < probe.leading
+                 : slot.entry != nullptr && sorts_before(slot.key(), probe.bytes);
     };
     const Member* at = slots_.data() + home(probe.leading);
     const Member* end = slots_.data() + slots_.size();

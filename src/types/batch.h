@@ -32,7 +32,8 @@ class Batch {
   // A row that just undoes the one before cancels it. That is where an update of columns which
   // the query has dropped comes to an end.
   void finish_row(Weight weight) {
-    if (!empty() && entries_.back().weight == -weight && row(size() - 1) == bytes_.view(end_)) {
+    if (!empty() && entries_.back().weight == -weight &&
+        same_bytes(row(size() - 1), bytes_.view(end_))) {
       end_ = entries_.back().offset;
       entries_.pop_back();
       return abandon_row();

@@ -22,7 +22,8 @@ std::size_t count_fields(Row row) {
 
 void append_wide_integer(ByteBuffer& out, Int128 number) {
   const auto high = static_cast<std::uint64_t>((number < 0 ? ~number : number) >> 64);
-  append_bytes(out, {reinterpret_cast<const char*>(&number), std::bit_width(high) / 8 + 9U});
+  const std::string_view whole(reinterpret_cast<const char*>(&number), sizeof number);
+  append_bytes(out, whole.substr(0, std::bit_width(high) / 8 + 9U));
 }
 
 void append_long_field(ByteBuffer& out, std::uint8_t header, std::string_view payload) {

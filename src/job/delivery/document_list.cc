@@ -93,15 +93,19 @@ std::optional<Row> DocumentList::Finder::find(std::string_view id) {
 }
 
 std::optional<std::string_view> DocumentList::Finder::find_entry(std::string_view id) {
-  const bool goes_back = !key_.empty() && id < std::string_view(key_).substr(kKeyPrefixSize);
-  key_.assign(list_.entries_).append(id);
+  const auto key = [&] { return std::string_view(key_.assign(list_.entries_).append(id)); };
   if (++lookups_ <= kLookupsBeforeCursor)
-    return list_.store_.get(key_, value_) ? std::optional<std::string_view>(value_) : std::nullopt;
+    return list_.store_.get(key(), value_) ? std::optional<std::string_view>(value_) : std::nullopt;
 
-  if (!entries_) entries_.emplace(list_.store_.scan(list_.entries_, id));
-  goes_back ? entries_->seek(key_) : advance_to(*entries_, key_);
-  if (!entries_->valid() || entries_->key() != key_) return std::nullopt;
-  return entries_->value();
+  const bool goes_back = sorts_before(id, sought_.view());
+  sought_.assign(id);
+  if (!entries_ || goes_back || (next_id_ && sorts_before(*next_id_, id))) {
+    if (!entries_) entries_.emplace(list_.store_.scan(list_.entries_, id));
+    goes_back ? entries_->seek(key()) : advance_to(*entries_, key());
+    next_id_.reset();
+    if (entries_->valid()) next_id_ = entries_->key().substr(kKeyPrefixSize);
+  }
+  return next_id_ && same_bytes(*next_id_, id) ? std::optional(entries_->value()) : std::nullopt;
 }
 
 DocumentList::Recorder::Recorder(DocumentList list, bool fills)
@@ -131,7 +135,11 @@ void DocumentList::Recorder::flush(WriteSet& writes) {
 
 std::span<const Write> DocumentList::Recorder::record_in_pages(WriteSet& writes,
                                                                std::span<const Write> rising) {
-  if (!editor_) editor_.emplace(list_.store_, list_.pages_);
+  // So many writes will replace most of the pages that they read.
+  const bool many = rising.size() > kLookupsBeforeCursor;
+  if (!editor_)
+    editor_.emplace(list_.store_, list_.pages_,
+                    many ? Store::Reuse::Unlikely : Store::Reuse::Likely);
   earlier_.expect(rising.size());
   for (int passed = 0; !rising.empty() && passed < kPagesPassedMax;) {
     const auto [count, applied] = editor_->offer(writes, rising);

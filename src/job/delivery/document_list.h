@@ -89,6 +89,8 @@ class DocumentList::Finder {
   std::string key_;
   std::string value_;
   std::optional<Cursor> entries_;
+  ByteBuffer sought_;
+  std::optional<std::string_view> next_id_;  // Where `entries_` is, unless it is at its end.
   std::optional<PageCursor> pages_;
 };
 

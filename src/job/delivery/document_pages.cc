@@ -32,7 +32,7 @@ PageEditor::Outcome PageEditor::offer(WriteSet& writes, std::span<const Write> r
   advance_to(pages_, std::string(prefix_).append(rising.front().id));
   if (!pages_.valid()) return {rising.size(), false};
   const std::string_view last_id = pages_.key().substr(prefix_.size());
-  rising = {rising.begin(), std::ranges::upper_bound(rising, last_id, {}, &Write::id)};
+  rising = {rising.begin(), std::ranges::upper_bound(rising, last_id, sorts_before, &Write::id)};
   if (rising.size() * kKeyCostBytes < pages_.value().size() || pages_.key() == rewritten_key_ ||
       !edit(pages_.value(), rising))
     return {rising.size(), false};
@@ -50,13 +50,14 @@ bool PageEditor::edit(std::string_view page, std::span<const Write> rising) {
   auto write = rising.begin();
   for (RowReader pairs(page); !pairs.done();) {
     const Write stored{pairs.next().bytes(), pairs.next().bytes()};
-    edited_.push_back(write != rising.end() && write->id == stored.id ? *write++ : stored);
+    edited_.push_back(write != rising.end() && same_bytes(write->id, stored.id) ? *write++
+                                                                                : stored);
   }
   return write == rising.end();
 }
 
 PageCursor::PageCursor(const Store& store, std::string prefix, std::string_view from)
-    : prefix_(std::move(prefix)), pages_(store.scan(prefix_, from)), sought_(from) {
+    : prefix_(std::move(prefix)), pages_(store.scan(prefix_, from)) {
   open_page();
   find(from);
 }
@@ -80,14 +81,15 @@ void PageCursor::next() {
 }
 
 std::optional<Row> PageCursor::find(std::string_view id) {
-  if (id < sought_ || (valid_ && last_id_ < id)) {
+  const bool goes_back = sorts_before(id, sought_.view());
+  if (goes_back || (valid_ && sorts_before(last_id_, id))) {
     const std::string key = prefix_ + std::string(id);
-    id < sought_ ? pages_.seek(key) : advance_to(pages_, key);
+    goes_back ? pages_.seek(key) : advance_to(pages_, key);
     open_page();
   }
-  sought_ = id;
-  while (valid_ && id_ < id) next();
-  return valid_ && id_ == id ? std::optional(row_) : std::nullopt;
+  sought_.assign(id);
+  while (valid_ && sorts_before(id_, id)) next();
+  return valid_ && same_bytes(id_, id) ? std::optional(row_) : std::nullopt;
 }
 
 }  // namespace millrace

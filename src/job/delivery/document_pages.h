@@ -39,8 +39,8 @@ class PageEditor {
     bool applied = false;
   };
 
-  PageEditor(const Store& store, const std::string& prefix)
-      : prefix_(prefix), pages_(store.scan(prefix)), writer_(prefix) {}
+  PageEditor(const Store& store, const std::string& prefix, Store::Reuse reuse)
+      : prefix_(prefix), pages_(store.scan(prefix, {}, reuse)), writer_(prefix) {}
 
   Outcome offer(WriteSet& writes, std::span<const Write> rising);
 
@@ -74,7 +74,7 @@ class PageCursor {
 
   const std::string prefix_;
   Cursor pages_;
-  std::string sought_;
+  ByteBuffer sought_;
   bool valid_ = false;
   std::string_view last_id_;
   RowReader rest_{{}};

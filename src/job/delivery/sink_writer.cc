@@ -168,7 +168,7 @@ class KeyedWriter : public SinkWriter {
     const std::size_t row = documents_[at].row;
     return unique_ && batch.weight(row) == -1 && at + 1 < documents_.size() &&
            documents_[at + 1].row == row + 1 && batch.weight(row + 1) == 1 &&
-           id(at) == id(at + 1) && sink_.id_ambiguity(id(at)).empty();
+           same_bytes(id(at), id(at + 1)) && sink_.id_ambiguity(id(at)).empty();
   }
 
   std::string_view id(std::size_t document) const {

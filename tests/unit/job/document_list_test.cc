@@ -17,7 +17,10 @@ constexpr int kIds = 3000;
 
 class DocumentListTest : public testing::TestWithParam<bool> {
  protected:
-  static std::string id_of(int number) { return fmt::format("{:05}", number); }
+  // Of many lengths, which are compared in different ways.
+  static std::string id_of(int number) {
+    return fmt::format("{:05}", number) + std::string(number % 15, '-');
+  }
 
   // Writes or removes about one id in `spacing`.
   void change(int spacing, bool fills, bool adds_ids = true) {
