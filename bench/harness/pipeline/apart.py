@@ -19,7 +19,7 @@ from .race import RACES, new_race
 from .shop import POSTGRES_SETTINGS, new_shop
 
 # Each takes twice as long as on all cores.
-RUNS_MAX = 3
+RUNS_MAX = 5
 
 
 @contextmanager
