@@ -1,16 +1,20 @@
 """The project's goals, judged against the results."""
 
-from collections.abc import Iterator, Mapping
-from statistics import geometric_mean
+from collections.abc import Callable, Iterator, Mapping
+from random import Random
+from statistics import geometric_mean, quantiles
 from typing import Any, NamedTuple
 
-from .engines import MILLRACE
+from .engines import MILLRACE, Runs
 from .tables import share_of_replay, speed_up, speed_ups, table
 
 Sections = Mapping[str, Mapping[str, Any]]
 TIMES = "{:.1f} times"
 # A job this close to the replay has met the index's limit, whatever its ratio to Flink.
 INDEX_LIMIT = 0.95
+# Fewer runs say too little about their own spread.
+RESAMPLED_RUNS_MIN = 5
+RESAMPLINGS = 1000
 
 
 class Goal(NamedTuple):
@@ -21,6 +25,7 @@ class Goal(NamedTuple):
     at_most: bool = False
     excused: bool = False
     qualifier: str = ""
+    likely: tuple[float, float] | None = None
 
     def cells(self) -> list[str]:
         assert self.result is not None
@@ -29,6 +34,12 @@ class Goal(NamedTuple):
         result, bound = self.form.format(self.result), self.form.format(self.bound)
         if not met and result == bound:
             result = f"just {'over' if self.at_most else 'under'} {result}"
+        if self.likely:
+            low, high = self.likely
+            result += (
+                f" ({self.form.format(low).removesuffix(' times')} to {self.form.format(high)})"
+            )
+            verdict += ", within the noise" * (low < self.bound < high)
         bound = f"{'at most' if self.at_most else 'at least'} {bound}"
         return [self.measure, self.qualifier + result, bound, verdict]
 
@@ -45,6 +56,26 @@ SCALE = {
 }
 
 
+def _resampled(
+    measure: str, runs: Runs, ratio: Callable[[Runs], float | None], bound: float, form: str
+) -> Goal:
+    """With the range that holds nine in ten of the ratios, when the runs are drawn anew."""
+    goal = Goal(measure, ratio(runs), bound, form)
+    if goal.result is None or len(runs[MILLRACE]) < RESAMPLED_RUNS_MIN:
+        return goal
+    draw = Random(0).choices
+    drawn = (
+        ratio({name: draw(measured, k=len(measured)) for name, measured in runs.items()})
+        for _ in range(RESAMPLINGS)
+    )
+    low, *_, high = quantiles(filter(None, drawn), n=20)
+    return goal._replace(likely=(low, high))
+
+
+def _against_replay(name: str, runs: Runs) -> Goal:
+    return _resampled(f"{name}: against the replay", runs, share_of_replay, 0.8, "{:.0%}")
+
+
 def _goals(sections: Sections) -> Iterator[Goal]:
     if join := sections["engine"].get("join"):
         yield Goal("The join: speed against Flink", speed_up(join), 5)
@@ -56,13 +87,13 @@ def _goals(sections: Sections) -> Iterator[Goal]:
         yield Goal(f"Geometric mean of {len(ratios)} engine cases", geometric_mean(ratios), 5)
         yield Goal("The worst of them", min(ratios), 2)
     for name, runs in sections["pipeline"].items():
-        share = share_of_replay(runs)
-        yield Goal(f"{name}: against Flink", speed_up(runs), 2, excused=share >= INDEX_LIMIT)
-        yield Goal(f"{name}: against the replay", share, 0.8, "{:.0%}")
+        against_flink = _resampled(f"{name}: against Flink", runs, speed_up, 2, TIMES)
+        yield against_flink._replace(excused=share_of_replay(runs) >= INDEX_LIMIT)
+        yield _against_replay(name, runs)
     for phase in ("load", "updates"):
         races = (runs for name, runs in sections["apart"].items() if name.endswith(phase))
-        worst = min(map(share_of_replay, races), default=None)
-        yield Goal(f"The index on its own core, {phase}: against the replay", worst, 0.8, "{:.0%}")
+        if worst := min(races, key=share_of_replay, default=None):
+            yield _against_replay(f"The index on its own core, {phase}", worst)
     for name, row in sections["latency"].items():
         if "flink" in row:
             ratio = row["flink"]["p99_ms"] / row[MILLRACE]["p99_ms"]

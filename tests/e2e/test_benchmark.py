@@ -1,12 +1,14 @@
 """The benchmark cannot be won with a wrong answer."""
 
 import json
+from collections import defaultdict
 from functools import partial
 
 import pytest
 
 from harness import command, report, run
 from harness.engines import ENGINES, millrace_binary, take_turns
+from harness.goals import goals_table
 from harness.results import final_table, require_same
 from harness.tables import SECTIONS, share_of_replay, speed_up
 from testbed.install import ToolError
@@ -100,6 +102,20 @@ def test_runs_are_compared_only_with_those_whose_cores_were_as_far_apart():
     assert share_of_replay(runs) == pytest.approx((0.75 + 0.9) / 2)
     text = SECTIONS["pipeline"]({"Case, load": runs})
     assert "|Load|near|2|3.00|75%|4.00|\n|Load|far|1|2.00|90%|2.22|" in text
+
+
+@pytest.mark.parametrize(
+    ("walls", "cells"),
+    [
+        ([1.1] * 5, "|91% (91% to 91%)|at least 80%|yes|"),
+        ([1, 1, 1.2, 2, 2], "|83% (50% to 100%)|at least 80%|yes, within the noise|"),
+        ([1, 1, 1.6, 2, 2], "|62% (50% to 100%)|at least 80%|**no**, within the noise|"),
+        ([1, 1.2, 2], "|83%|at least 80%|yes|"),
+    ],
+)
+def test_a_verdict_says_when_other_runs_could_have_turned_it(walls, cells):
+    runs = {"millrace": timed(100, *walls), "replay": timed(100, *[1] * len(walls))}
+    assert goals_table(defaultdict(dict, pipeline={"Case": runs})).endswith(cells)
 
 
 def test_without_like_runs_the_medians_are_compared():
