@@ -6,6 +6,9 @@
 #include <cstdlib>
 #include <limits>
 #include <string>
+#include <type_traits>
+
+#include "types/decimal.h"
 
 namespace millrace {
 namespace {
@@ -29,24 +32,16 @@ void format_scientific(ByteBuffer& out, Real number) {
 
 // Most doubles in databases are prices and the like, and searching for their shortest text costs
 // many times this. No two decimals of up to 15 digits give the same double, so the text is the
-// same.
+// same. For numbers that are written without an exponent.
 bool format_short_decimal(ByteBuffer& out, double number) {
-  constexpr std::int64_t kScale = 10'000;
+  constexpr double kFactor = 1e4;
   const double magnitude = std::abs(number);
-  if (!(magnitude >= 1e-3 && magnitude < 1e7)) return false;
-  const auto scaled = static_cast<std::int64_t>(magnitude * kScale + 0.25);
-  if (static_cast<double>(scaled) / kScale != magnitude) return false;
-  if (number < 0) out.push_back('-');
-  format_integer(out, scaled / kScale);
-  char* text = out.room(kNumberBytesMax);
-  std::size_t size = 0;
-  text[size++] = '.';
-  std::int64_t fraction = scaled % kScale;
-  do {
-    text[size++] = static_cast<char>('0' + fraction * 10 / kScale);
-    fraction = fraction * 10 % kScale;
-  } while (fraction != 0);
-  out.advance(size);
+  auto unscaled = static_cast<std::int64_t>(magnitude * kFactor + 0.25);
+  if (static_cast<double>(unscaled) / kFactor != magnitude) return false;
+  int scale = 4;
+  for (; scale > 1 && unscaled % 10 == 0; --scale) unscaled /= 10;
+  if (std::signbit(number)) out.push_back('-');
+  format_decimal(out, unscaled, scale);
   return true;
 }
 
@@ -54,6 +49,7 @@ template <typename Real>
 void format_real(ByteBuffer& out, Real number) {
   const Real magnitude = std::abs(number);
   if ((magnitude >= static_cast<Real>(1e-3) && magnitude < 1e7) || number == 0) {
+    if (std::is_same_v<Real, double> && format_short_decimal(out, number)) return;
     char* begin = out.room(kNumberBytesMax);
     char* end = std::to_chars(begin, begin + kNumberBytesMax, number, std::chars_format::fixed).ptr;
     out.advance(end - begin);
@@ -97,10 +93,7 @@ void format_integer(ByteBuffer& out, std::int64_t number) {
   out.advance(std::to_chars(begin, begin + kNumberBytesMax, number).ptr - begin);
 }
 
-void format_double(ByteBuffer& out, double number) {
-  if (!format_short_decimal(out, number)) format_real(out, number);
-}
-
+void format_double(ByteBuffer& out, double number) { format_real(out, number); }
 void format_float(ByteBuffer& out, float number) { format_real(out, number); }
 
 std::optional<double> parse_double(std::string_view text) { return parse_real<double>(text); }
