@@ -9,10 +9,6 @@ namespace millrace {
 // XXH3. Hashes are part of stored state, so the algorithm can never change.
 std::uint64_t hash64(std::string_view bytes);
 
-struct BytesHash {
-  std::size_t operator()(std::string_view bytes) const { return hash64(bytes); }
-};
-
 // Wide enough to stand in for the bytes themselves.
 struct Digest {
   std::uint64_t low = 0;

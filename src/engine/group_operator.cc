@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
-#include "base/hash.h"
 #include "state/state.h"
 
 namespace millrace {
 namespace {
 
-// What holding a change or a group takes, besides its bytes.
+// What holding a change takes, besides its row.
 constexpr std::size_t kHeldOverhead = 72;
 constexpr std::size_t kFetchedRowsMax = 256;
 
@@ -26,36 +25,24 @@ GroupOperator::GroupOperator(OperatorContext context, TimeContext& time, Groupin
 }
 
 void GroupOperator::process(std::size_t input, const Batch& batch) {
-  keys_.clear();
-  batch_keys_.clear();
+  read_keys(batch);
   for (std::size_t at = 0; at < batch.size(); ++at) {
-    const std::size_t offset = keys_.size();
-    key_columns_.append(batch.row(at), keys_);
-    batch_keys_.push_back({offset, keys_.size() - offset, hash64(keys_.view(offset))});
-  }
-  for (const KeyOfRow& key : batch_keys_) held_index_.prefetch(key.hash);
-  for (std::size_t at = 0; at < batch.size(); ++at) {
-    for (const KeyOfRow& key : due_for_prefetch(batch_keys_, at)) {
-      if (const HeldGroup* coming = held_index_.peek(key.hash)) {
-        prefetch_line(coming);
-        prefetch_line(coming->key().data() + 16);
-      }
-    }
+    held_groups_.prefetch(due_for_prefetch(batch_keys_, at));
     const Row row = batch.row(at);
-    const Row key = keys_.view(batch_keys_[at].offset, batch_keys_[at].size);
-    if (window_ && is_late(key)) {
+    const TableKey& key = batch_keys_[at];
+    if (window_ && is_late(key.bytes)) {
       time_.count_late(batch.weight(at));
       continue;
     }
-    HeldGroup& group = hold_group(key, batch_keys_[at].hash);
-    ++group.changes;
-    const Row held = row == key ? group.key() : held_rows_.copy(row);
+    HeldGroup& group = held_groups_.find_or_add(key);
+    ++group.number;
+    const Row held = same_bytes(row, key.bytes) ? group.key() : held_rows_.copy(row);
     held_changes_.push_back({{held, batch.weight(at), input}, &group});
-    held_bytes_ += row.size() + kHeldOverhead;
+    held_change_bytes_ += row.size() + kHeldOverhead;
   }
   if (keeps_history()) return flush();
   const State& state = context_.state;
-  const std::size_t held_bytes = held_bytes_;
+  const std::size_t held_bytes = held_change_bytes_ + held_groups_.size_bytes();
   if (held_bytes < (rewrites_much_ ? state.held_bytes_limit() : state.held_bytes_max())) return;
   reloaded_bytes_ = 0;
   overflowing_ = true;
@@ -64,18 +51,22 @@ void GroupOperator::process(std::size_t input, const Batch& batch) {
   rewrites_much_ = reloaded_bytes_ > std::min(held_bytes, state.held_bytes_max()) / 8;
 }
 
-GroupOperator::HeldGroup& GroupOperator::hold_group(Row key, std::uint64_t hash) {
-  if (const auto* slot = held_index_.find(hash, key)) return *slot->held;
-  HeldGroup& group = *new (held_keys_.allocate(sizeof(HeldGroup) + key.size(), alignof(HeldGroup)))
-                         HeldGroup{.key_size = static_cast<std::uint32_t>(key.size())};
-  key.copy(reinterpret_cast<char*>(&group + 1), key.size());
-  held_groups_.push_back(&group);
-  held_index_.insert(hash, &group);
-  held_bytes_ += key.size() + kHeldOverhead;
-  return group;
+// In separate loops, since reading bytes that were just copied stalls.
+void GroupOperator::read_keys(const Batch& batch) {
+  keys_.clear();
+  key_ends_.resize(batch.size());
+  for (std::size_t at = 0; at < batch.size(); ++at) {
+    key_columns_.append(batch.row(at), keys_);
+    key_ends_[at] = keys_.size();
+  }
+  batch_keys_.clear();
+  for (std::size_t begin = 0; const std::size_t end : key_ends_) {
+    batch_keys_.emplace_back(keys_.view(begin, end - begin));
+    begin = end;
+  }
 }
 
-void GroupOperator::touch(Row key) { hold_group(key, hash64(key)); }
+void GroupOperator::touch(Row key) { held_groups_.find_or_add(key); }
 
 bool GroupOperator::is_late(Row key) {
   const Millis deadline = deadline_(field_at(key, window_->key));
@@ -101,26 +92,24 @@ void GroupOperator::apply_held() {
     now_ = time_.now();
     timers_->fire(now_, [&](Millis timer, Row key) { end_group(timer, key); });
   }
-  if (held_groups_.empty()) return;
+  const std::span<HeldGroup* const> groups = held_groups_.entries();
+  if (groups.empty()) return;
   // A counting sort, which keeps the order within each group.
   std::uint32_t total = 0;
-  for (HeldGroup* group : held_groups_) total += std::exchange(group->changes, total);
+  for (HeldGroup* group : groups) total += std::exchange(group->number, total);
   sorted_.resize(total);
-  for (const HeldChange& held : held_changes_) sorted_[held.group->changes++] = held.change;
+  for (const HeldChange& held : held_changes_) sorted_[held.group->number++] = held.change;
 
   std::size_t fetched = 0;
-  for (std::size_t at = 0, begin = 0; at < held_groups_.size();
-       begin = held_groups_[at++]->changes) {
-    const std::size_t end = held_groups_[at]->changes;
+  for (std::size_t at = 0, begin = 0; at < groups.size(); begin = groups[at++]->number) {
+    const std::size_t end = groups[at]->number;
     if (fetched < end) {
       const std::size_t until =
           std::min({end + kPrefetchedKeys, begin + kFetchedRowsMax, sorted_.size()});
-      for (fetched = std::max(fetched, begin); fetched < until; ++fetched) {
-        prefetch_line(sorted_[fetched].row.begin());
-        prefetch_line(sorted_[fetched].row.end());
-      }
+      for (fetched = std::max(fetched, begin); fetched < until; ++fetched)
+        prefetch_bytes(sorted_[fetched].row);
     }
-    if (const auto coming = due_for_prefetch(held_groups_, at); !coming.empty()) {
+    if (const auto coming = due_for_prefetch(groups, at); !coming.empty()) {
       coming_keys_.clear();
       for (const HeldGroup* group : coming) coming_keys_.emplace_back(group->key());
       groups_.prefetch(coming_keys_);
@@ -128,12 +117,10 @@ void GroupOperator::apply_held() {
     apply(coming_keys_[at % kPrefetchedKeys], std::span(sorted_).subspan(begin, end - begin));
     relieve();
   }
-  held_index_.clear();
   held_groups_.clear();
   held_changes_.clear();
-  held_keys_.release();
   held_rows_.clear();
-  held_bytes_ = 0;
+  held_change_bytes_ = 0;
   first_held_deadline_ = kEndOfTime;
 }
 

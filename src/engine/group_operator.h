@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory_resource>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -12,7 +11,7 @@
 #include "engine/time_context.h"
 #include "engine/timers.h"
 #include "plan/plan.h"
-#include "state/hash_index.h"
+#include "state/key_list.h"
 #include "state/keyed_table.h"
 
 namespace millrace {
@@ -60,21 +59,11 @@ class GroupOperator : public Operator {
   void touch(Row key);
 
  private:
-  // Its key follows it in memory.
-  struct HeldGroup {
-    Row key() const { return {reinterpret_cast<const char*>(this + 1), key_size}; }
-
-    std::uint32_t key_size = 0;
-    std::uint32_t changes = 0;  // How many; then, while they are sorted, where the next one goes.
-  };
+  // Its number counts its changes; then, while they are sorted, it says where the next one goes.
+  using HeldGroup = KeyList<std::uint32_t>::Entry;
   struct HeldChange {
     Change change;
     HeldGroup* group;
-  };
-  struct KeyOfRow {
-    std::size_t offset;
-    std::size_t size;
-    std::uint64_t hash;
   };
   // Stored in front of a group's state.
   struct Expiry {
@@ -85,7 +74,7 @@ class GroupOperator : public Operator {
   void process(std::size_t input, const Batch& batch) final;
   void progressed() final;
 
-  HeldGroup& hold_group(Row key, std::uint64_t hash);
+  void read_keys(const Batch& batch);
   bool is_late(Row key);
   void apply_held();
   void apply(const TableKey& key, std::span<const Change> changes);
@@ -103,12 +92,10 @@ class GroupOperator : public Operator {
   Millis now_ = 0;
   bool overflowing_ = false;
 
-  HashIndex<HeldGroup> held_index_;
-  std::pmr::monotonic_buffer_resource held_keys_;  // Apart from the rows, to stay in the cache.
-  std::vector<HeldGroup*> held_groups_;
+  KeyList<std::uint32_t> held_groups_;  // Apart from the rows, to stay in the cache.
   std::vector<HeldChange> held_changes_;
   Arena held_rows_;
-  std::size_t held_bytes_ = 0;
+  std::size_t held_change_bytes_ = 0;
   Millis first_held_deadline_ = kEndOfTime;
   std::size_t reloaded_bytes_ = 0;
   bool rewrites_much_ = false;  // The last overflow met much state that an earlier one wrote.
@@ -116,7 +103,8 @@ class GroupOperator : public Operator {
   // Scratch space.
   std::vector<Change> sorted_;
   ByteBuffer keys_;
-  std::vector<KeyOfRow> batch_keys_;
+  std::vector<std::size_t> key_ends_;
+  std::vector<TableKey> batch_keys_;
   std::vector<TableKey> coming_keys_;
   ByteBuffer loaded_;
   ByteBuffer next_;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 namespace millrace {
 
@@ -22,6 +23,14 @@ auto due_for_prefetch(const Items& items, std::size_t at) {
 inline void prefetch_line(const void* address) {
   __builtin_prefetch(address);
   asm volatile("");
+}
+
+// Of long ones only the start and the end, since the processor follows a long copy by itself.
+inline void prefetch_bytes(std::string_view bytes) {
+  constexpr std::size_t kBytesMax = 1024;
+  for (std::size_t at = 0; at < std::min(bytes.size(), kBytesMax); at += 64)
+    prefetch_line(bytes.data() + at);
+  prefetch_line(bytes.end());
 }
 
 // The line `ahead` bytes further on need not exist.

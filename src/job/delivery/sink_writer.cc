@@ -1,13 +1,12 @@
 #include "job/delivery/sink_writer.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 
-#include "base/arena.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "engine/dead_letters.h"
 #include "engine/latest_rows.h"
+#include "state/key_list.h"
 #include "state/state.h"
 #include "types/number_text.h"
 
@@ -69,39 +68,33 @@ class ChangelogWriter : public SinkWriter {
       : SinkWriter(setup), append_only_(is_append_only(*setup.planned.input, setup.facts)) {}
 
  private:
-  static constexpr std::size_t kHeldRowOverhead = 80;
-
   void process(std::size_t /*input*/, const Batch& batch) override {
+    if (!append_only_) return hold(batch);
     for (std::size_t row = 0; row < batch.size(); ++row) {
-      if (!admit(batch.row(row), batch.weight(row))) continue;
-      append_only_ ? write(batch.row(row), batch.weight(row))
-                   : hold(batch.row(row), batch.weight(row));
+      if (admit(batch.row(row), batch.weight(row))) write(batch.row(row), batch.weight(row));
     }
-    if (held_bytes_ > context_.state.held_bytes_max()) flush();
   }
 
-  void hold(Row row, Weight weight) {
-    if (const auto found = places_.find(row); found != places_.end()) {
-      held_[found->second].second += weight;
-      return;
+  void hold(const Batch& batch) {
+    rows_.clear();
+    for (std::size_t row = 0; row < batch.size(); ++row) rows_.emplace_back(batch.row(row));
+    for (std::size_t row = 0; row < batch.size(); ++row) {
+      held_.prefetch(due_for_prefetch(rows_, row));
+      if (admit(batch.row(row), batch.weight(row)))
+        held_.find_or_add(rows_[row]).number += batch.weight(row);
     }
-    held_.emplace_back(held_rows_.copy(row), weight);
-    places_.emplace(held_.back().first, held_.size() - 1);
-    held_bytes_ += row.size() + kHeldRowOverhead;
+    if (held_.size_bytes() > context_.state.held_bytes_max()) flush();
   }
 
   // Removals go first, for readers that apply the log by key.
   void flush() override {
     for (const bool removals : {true, false}) {
-      for (const auto& [row, weight] : held_) {
-        if (removals ? weight < 0 : weight > 0) write(row, weight);
+      for (const auto* held : held_.entries()) {
+        if (removals ? held->number < 0 : held->number > 0) write(held->key(), held->number);
       }
     }
     write_entry();
-    places_.clear();
     held_.clear();
-    held_rows_.clear();
-    held_bytes_ = 0;
   }
 
   void write(Row row, Weight weight) {
@@ -115,10 +108,8 @@ class ChangelogWriter : public SinkWriter {
   }
 
   const bool append_only_;
-  Arena held_rows_;
-  std::vector<std::pair<Row, Weight>> held_;
-  absl::flat_hash_map<Row, std::size_t, BytesHash> places_;
-  std::size_t held_bytes_ = 0;
+  KeyList<Weight> held_;
+  std::vector<TableKey> rows_;
   Batch entry_;
 };
 
