@@ -11,6 +11,7 @@ namespace {
 constexpr std::size_t kChangeOverhead = 42;
 // With the room that a growing list has to spare.
 constexpr std::size_t kQueuedBytes = 2 * sizeof(CacheEntries::Change);
+constexpr std::size_t kLongValueBytes = 128;
 
 std::size_t allocation_size(std::size_t key_size, std::size_t value_size) {
   return (sizeof(CacheEntry) + key_size + value_size + 15) & ~std::size_t{15};
@@ -116,6 +117,8 @@ inline void CacheEntries::prefetch_from(std::size_t at) const {
     prefetch_line(owner);
     prefetch_line(static_cast<const char*>(owner) + 63);
   }
+  const CacheEntry* next = at + 1 < changes_.size() ? changes_[at + 1].entry : nullptr;
+  if (next != nullptr && next->value_size > kLongValueBytes) prefetch_bytes(next->value());
 }
 
 inline void CacheEntries::unlist(Change& change) {

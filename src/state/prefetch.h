@@ -27,7 +27,7 @@ inline void prefetch_line(const void* address) {
 
 // Of long ones only the start and the end, since the processor follows a long copy by itself.
 inline void prefetch_bytes(std::string_view bytes) {
-  constexpr std::size_t kBytesMax = 1024;
+  constexpr std::size_t kBytesMax = 4 << 10;
   for (std::size_t at = 0; at < std::min(bytes.size(), kBytesMax); at += 64)
     prefetch_line(bytes.data() + at);
   prefetch_line(bytes.end());

@@ -60,6 +60,7 @@ class WriteSet::Sorter {
     std::size_t place;  // The record's offset, and in the last byte how much of it to prefetch.
 
     std::size_t offset() const { return place >> 8; }
+    bool is_long() const { return (place & kPrefetchedBytesMax) == kPrefetchedBytesMax; }
   };
   using Items = std::span<Item>;
   __extension__ using Int128Bits = unsigned __int128;
@@ -221,6 +222,8 @@ class WriteSet::Sorter {
     for (std::size_t at = 0; at < items.size();) {
       for (int step = 0; step < 2 && unfetched_ - &items[at] < kPrefetchedItemsMax; ++step)
         prefetch_next();
+      if (at + 1 < items.size() && items[at + 1].is_long())
+        prefetch_bytes(record(items[at + 1].offset()).value);
       Record net = record(items[at].offset());
       for (++at;
            at < items.size() && items[at].first == items[at - 1].first &&
