@@ -185,24 +185,22 @@ Write Delivery::to_send(const Write& write) {
   return shared_ && write.removal ? shared_->withdraw(table_, write) : write;
 }
 
-void Delivery::open() {
-  sink_.open(store_.note(state_note_).value_or(""),
-             [this](const std::string& state) { save_state(state); });
-}
+void Delivery::open() { sink_.open(store_.note(state_note_).value_or(""), state_saver()); }
 
 void Delivery::open_for_rebuild(bool new_index) {
   // The sink may go on to another index, of which they say nothing.
   receipts_->clear(records_);
   save_records();
-  sink_.documents()->begin_rebuild(store_.note(state_note_).value_or(""), new_index,
-                                   [this](const std::string& state) { save_state(state); });
+  sink_.documents()->begin_rebuild(store_.note(state_note_).value_or(""), new_index, state_saver());
   open();
 }
 
-void Delivery::save_state(const std::string& state) {
-  WriteSet writes;
-  Store::set_note(writes, state_note_, state);
-  store_.write_aside(writes, Store::Sync::Yes);
+std::function<void(const std::string&)> Delivery::state_saver() {
+  return [this](const std::string& state) {
+    WriteSet writes;
+    Store::set_note(writes, state_note_, state);
+    store_.write_aside(writes, Store::Sync::Yes);
+  };
 }
 
 bool Delivery::step() {

@@ -67,7 +67,7 @@ class Delivery {
 
   void deliver(const Outbox::Generation& generation, const std::function<void(Shipment&)>& send);
   void send_extra(std::function<std::optional<Write>()> next_write);
-  void save_state(const std::string& state);
+  std::function<void(const std::string&)> state_saver();
   void repeat(const IdTable& stored_writes, const std::vector<std::string>& ids);
   void repeat_due();
   Write to_send(const Write& write);

@@ -13,6 +13,8 @@ constexpr std::size_t kLookupsBeforeCursor = 1024;
 // Reading pages pays only for several writes, and only until some pages in a row have had too few.
 constexpr std::size_t kPagedWritesMin = 4;
 constexpr int kPagesPassedMax = 4;
+// More writes than these will replace most of the pages that they read.
+constexpr std::size_t kCachingWritesMax = 1024;
 constexpr std::size_t kHeldBytesMax = 256 << 10;
 
 }  // namespace
@@ -135,8 +137,7 @@ void DocumentList::Recorder::flush(WriteSet& writes) {
 
 std::span<const Write> DocumentList::Recorder::record_in_pages(WriteSet& writes,
                                                                std::span<const Write> rising) {
-  // So many writes will replace most of the pages that they read.
-  const bool many = rising.size() > kLookupsBeforeCursor;
+  const bool many = rising.size() > kCachingWritesMax;
   if (!editor_)
     editor_.emplace(list_.store_, list_.pages_,
                     many ? Store::Reuse::Unlikely : Store::Reuse::Likely);
