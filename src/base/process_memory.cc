@@ -1,5 +1,6 @@
 #include "base/process_memory.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -32,6 +33,14 @@ std::size_t control_group_limit(const fs::path& root) {
         least = std::min(least, limit);
       if (group.empty()) break;
     }
+  }
+  return least;
+}
+
+std::size_t address_space_limit() {
+  std::size_t least = SIZE_MAX;
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    if (rlimit limit{}; ::getrlimit(resource, &limit) == 0) least = std::min(least, limit.rlim_cur);
   }
   return least;
 }

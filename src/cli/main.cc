@@ -239,6 +239,7 @@ int execute(const Arguments& arguments) {
 
 int main(int count, char** values) {
   using namespace millrace;
+  exit_if_memory_is_refused();
   try {
     const std::variant<Arguments, int> parsed = parse_arguments(count, values);
     if (const int* status = std::get_if<int>(&parsed)) return *status;

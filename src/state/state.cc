@@ -57,8 +57,8 @@ State::State(Store& store, std::size_t memory_bytes, std::launch writer)
       evicted_(std::min<std::size_t>(memory_bytes / 12, 1 << 30)),
       spare_(writers_) {
   // With room for the batch that crosses the limit.
-  collecting_.reserve(change_bytes_limit_ / 4 * 5);
-  for (WriteSet& writes : spare_) writes.reserve(change_bytes_limit_ / 4 * 5);
+  collecting_.reserve(change_bytes_max() / 4 * 5);
+  for (WriteSet& writes : spare_) writes.reserve(change_bytes_max() / 4 * 5);
 }
 
 // A large state must not end up in very many files.
