@@ -39,7 +39,8 @@ class Goal(NamedTuple):
             result += (
                 f" ({self.form.format(low).removesuffix(' times')} to {self.form.format(high)})"
             )
-            verdict += ", within the noise" * (low < self.bound < high)
+            if low < self.bound < high and not self.excused:
+                verdict = "**too close to call**"
         bound = f"{'at most' if self.at_most else 'at least'} {bound}"
         return [self.measure, self.qualifier + result, bound, verdict]
 

@@ -105,6 +105,8 @@ def main() -> int:
     add("--compare", type=_share, default=1, help="the share of the input compared; default: 1")
     add("--command", action="store_true", help="only make the inputs and print millrace's commands")
     args = command.parse(parser)
+    if args.runs == 0 and len(args.engines) == 1 and not args.command:
+        parser.error("--runs 0 only compares, which needs Flink; leave out --alone")
     names = args.parts or [n for n, case in known.items() if args.held_out or not case.held_out]
     cases = [known[name].scaled(args.size) for name in names]
     with Inputs() as inputs, FlinkJvm() as jvm:

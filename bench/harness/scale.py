@@ -26,6 +26,7 @@ from .results import Table, final_table, require_same
 from .tables import fact
 
 MEMORY_MIB = 160
+CAP_MIB_MIN = 16
 NOTE_BYTES = 640
 # The notes alone are ten times the memory.
 NOTED = Case(
@@ -34,6 +35,9 @@ NOTED = Case(
     rows=MEMORY_MIB * 10 * 2**20 // NOTE_BYTES,
     lean=True,
 )
+RANKED = Case("checksum-top-n", tables="articles", data="articles", rows=300_000, lean=True)
+# The allocator is set up differently from 512 MiB on.
+CAPS_MIB = (MEMORY_MIB, 512, 1024)
 # A heap for the records in flight, beside RocksDB's memory.
 SMALL_JVM = ("-XX:+UseParallelGC", "-Xmx1g")
 # Flink is stopped once it has taken so many times as long as millrace.
@@ -64,19 +68,34 @@ def _flink_in(case: Case, cap_mib: int, our_s: float, answer: Table) -> dict[str
         return fact(text, **theirs, peak_mib=peak_mib(jvm.process.pid), beyond_memory=ratio)
 
 
-def memory(args: argparse.Namespace) -> command.Rows:
-    case, cap_mib = NOTED.scaled(args.size), max(16, round(MEMORY_MIB * args.size))
-    name = f"Join with {case.rows * NOTE_BYTES / 2**20:,.0f} MiB of text in {cap_mib} MiB"
-    answer = duckdb_answer(case)
+def _scaled_cap(cap_mib: int, size: float) -> int:
+    return max(CAP_MIB_MIN, round(cap_mib * size))
+
+
+def _run_capped(case: Case, cap_mib: int, answer: Table) -> dict[str, float]:
     with scratch() as output, fresh_script(Inputs().script(case, keep_in(output))) as script:
         ours = run_millrace(script, f"--memory={cap_mib}m")
         require_same(case.name, {"DuckDB": answer, "millrace": final_table(output)})
-        state_mib = disk_mib(script.parent)
-    of_cap = ours["peak_mib"] / cap_mib
-    yield "scale", name, fact(CAPPED, **ours, of_cap=of_cap, state_mib=state_mib)
+        return ours | {"of_cap": ours["peak_mib"] / cap_mib, "state_mib": disk_mib(script.parent)}
+
+
+def memory(args: argparse.Namespace) -> command.Rows:
+    case, cap_mib = NOTED.scaled(args.size), _scaled_cap(MEMORY_MIB, args.size)
+    name = f"Join with {case.rows * NOTE_BYTES / 2**20:,.0f} MiB of text in {cap_mib} MiB"
+    answer = duckdb_answer(case)
+    ours = _run_capped(case, cap_mib, answer)
+    yield "scale", name, fact(CAPPED, **ours)
     if len(args.engines) > 1:
         name = "The same in Flink, with that memory for RocksDB and a 1 GiB heap"
         yield "scale", name, _flink_in(case, cap_mib, ours["wall_s"], answer)
+
+
+def caps(args: argparse.Namespace) -> command.Rows:
+    case = RANKED.scaled(args.size)
+    answer = duckdb_answer(case)
+    for cap_mib in sorted({_scaled_cap(cap_mib, args.size) for cap_mib in CAPS_MIB}):
+        name = f"Top-N of {case.rows:,} rows of 3 KB, in {cap_mib:,} MiB"
+        yield "scale", name, fact(CAPPED, **_run_capped(case, cap_mib, answer))
 
 
 def growth(args: argparse.Namespace) -> command.Rows:
@@ -164,10 +183,10 @@ def stages(args: argparse.Namespace) -> command.Rows:
 
 
 def postgres(args: argparse.Namespace) -> command.Rows:
-    return huge_changes(10_000_000 * args.size, max(16, round(MEMORY_MIB * args.size)))
+    return huge_changes(10_000_000 * args.size, _scaled_cap(MEMORY_MIB, args.size))
 
 
-PARTS = {part.__name__: part for part in (stages, growth, disk, memory, postgres)}
+PARTS = {part.__name__: part for part in (stages, growth, disk, memory, caps, postgres)}
 
 
 def main() -> int:

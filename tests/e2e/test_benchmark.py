@@ -108,8 +108,8 @@ def test_runs_are_compared_only_with_those_whose_cores_were_as_far_apart():
     ("walls", "cells"),
     [
         ([1.1] * 5, "|91% (91% to 91%)|at least 80%|yes|"),
-        ([1, 1, 1.2, 2, 2], "|83% (50% to 100%)|at least 80%|yes, within the noise|"),
-        ([1, 1, 1.6, 2, 2], "|62% (50% to 100%)|at least 80%|**no**, within the noise|"),
+        ([1, 1, 1.2, 2, 2], "|83% (50% to 100%)|at least 80%|**too close to call**|"),
+        ([1, 1, 1.6, 2, 2], "|62% (50% to 100%)|at least 80%|**too close to call**|"),
         ([1, 1.2, 2], "|83%|at least 80%|yes|"),
     ],
 )

@@ -107,3 +107,31 @@ def test_avro_records_that_take_no_bytes(tmp_path, types, message):
     one_record_of_no_bytes = b"\x02\x00"
     (tmp_path / "in").write_bytes(header.getvalue() + one_record_of_no_bytes + marker)
     assert message in refusal(tmp_path, reader("avro"))
+
+
+def test_more_state_than_the_system_allows(tmp_path):
+    """A --memory beyond `ulimit -d` ends with advice, and the default keeps within that limit."""
+    texts, letters = 12_000, 100_000
+    (tmp_path / "in").write_text("".join(f'{{"id": {n}}}\n' for n in range(texts)))
+    (tmp_path / "job.sql").write_text(
+        f"CREATE TABLE t (id INT) {files('in', 'json')}; "
+        "SELECT COUNT(*) FROM "
+        f"(SELECT DISTINCT RPAD(CAST(id AS STRING), {letters}, 'x') FROM t)"
+    )
+
+    def run(*options):
+        return subprocess.run(
+            [BINARY, "run", "job.sql", *options],
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30)),
+            check=False,
+        )
+
+    refused = run("--memory", "16g")
+    assert refused.returncode == 1
+    assert "Give a lower --memory" in refused.stderr
+    finished = run()
+    assert finished.returncode == 0, finished.stderr
+    assert finished.stdout.splitlines()[-1] == f"+I[{texts}]"
